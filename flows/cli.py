@@ -1,0 +1,144 @@
+"""The command line. Each command imports what it needs when it is called, so that --help is quick."""
+
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sgrdb.errors import SgrdbError
+
+PATH = click.Path(path_type=Path)
+in_folder = click.option("-C", "folder", type=PATH, default=".", metavar="DIR", help="The project folder.  [default: .]")
+
+
+def to_file(required: bool = True) -> Any:
+    about = "Output file: .parquet, .csv, .ecsv, .fits or .vot."
+    return click.option("-o", "--output", type=PATH, required=required, metavar="FILE", help=about)
+
+
+def pairs(*names: str, metavar: str, help: str) -> Any:
+    def parse(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+        if bad := [value for value in values if "=" not in value]:
+            raise click.BadParameter(f"'{bad[0]}' is not of the form {metavar}.")
+        return {key.strip(): value.strip() for key, _, value in (each.partition("=") for each in values)}
+
+    return click.option(*names, multiple=True, callback=parse, metavar=metavar, help=f"{help} Repeatable.")
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="sgrdb")
+def cli() -> None:
+    """Members, stripping times and the metallicity gradient of the Sagittarius stream."""
+
+
+@cli.command(epilog="Example: sgrdb init -C myproject")
+@in_folder
+def init(folder: Path) -> None:
+    """Write a commented sgrdb.toml for the paper's sources."""
+    from sgrdb.starter import write_starter
+
+    click.echo(f"Wrote {write_starter(folder, 'paper')}. Edit it if you like, then use `sgrdb run`.")
+
+
+@cli.command(epilog="Example: sgrdb run -C myproject")
+@in_folder
+@click.option("--verify", is_flag=True, help="Read every input and stored file again, whatever its size and date.")
+def run(folder: Path, verify: bool) -> None:
+    """Run what is out of date, and publish sgr.duckdb."""
+    from sgrdb.flows import launch
+
+    click.echo(launch.run(folder, verify))
+
+
+@cli.command(epilog="Example: sgrdb status -C myproject")
+@in_folder
+def status(folder: Path) -> None:
+    """Show the sources, the last run and what is out of date."""
+    from sgrdb import status as report
+    from sgrdb.project import Project
+
+    click.echo(report.status(Project(folder)))
+
+
+@cli.command(epilog='Example: sgrdb sql "SELECT source_id, ts FROM members" -o members.fits')
+@click.argument("query", required=False)
+@in_folder
+@to_file(required=False)
+@click.option("--run", "number", type=int, help="Query an earlier run.")
+def sql(query: str | None, folder: Path, output: Path | None, number: int | None) -> None:
+    """Query the published tables; without a query, list them."""
+    from sgrdb.queries import run_query
+
+    run_query(folder, number, query, output)
+
+
+@cli.command(epilog="Example: sgrdb crossmatch mine.csv gaia.fits -o matched.parquet")
+@click.argument("left", type=PATH)
+@click.argument("right", type=PATH)
+@to_file()
+@click.option("--radius", default=1.0, show_default=True, metavar="ARCSEC")
+@pairs("--left-column", metavar="OURS=THEIRS", help="The left table's name for ra or dec.")
+@pairs("--right-column", metavar="OURS=THEIRS", help="The right table's name for ra or dec.")
+def crossmatch(left: Path, right: Path, output: Path, radius: float, left_column: dict[str, str], right_column: dict[str, str]) -> None:
+    """Find the nearest RIGHT row for each LEFT row that has one."""
+    from sgrdb.catalogues.crossmatch import match_tables
+    from sgrdb.tables.export import check_output, write_table
+
+    check_output(output, left, right)
+    found = match_tables(left, right, radius, left_column, right_column)
+    write_table(found.table, output)
+    click.echo(f"Matched {len(found.table):,} of {found.rows[0]:,} rows within {radius:g} arcsec: {output}")
+    for path, count in zip((left, right), found.unplaced, strict=True):
+        if count:
+            click.echo(f"{count:,} row(s) of {path} have no valid position.")
+
+
+@cli.command(epilog="Example: sgrdb predict stars.csv -o out.ecsv --column vlos=HRV")
+@click.argument("file", type=PATH)
+@to_file()
+@click.option("--model", metavar="NAME", help="A shipped model, or a folder from `sgrdb train`.")
+@pairs("--column", metavar="OURS=THEIRS", help="The file's column, or SQL, for one of ours.")
+@pairs("--unit", metavar="OURS=UNIT", help="A unit that the file does not declare.")
+def predict(file: Path, output: Path, model: str | None, column: dict[str, str], unit: dict[str, str]) -> None:
+    """Add orbits, membership and stripping times to any 6D table."""
+    import sgrdb
+    from sgrdb.tables.export import check_output, write_table
+
+    check_output(output, file)
+    table = sgrdb.predict(file, model, columns=column, units=unit)
+    write_table(table, output)
+    members, unusable = table["is_member"].to_pylist().count(True), table["is_member"].null_count
+    click.echo(f"{len(table):,} rows: {members:,} pass the four cuts, {unusable:,} cannot be used (see `reason`): {output}")
+
+
+@cli.command(epilog="Example: sgrdb train --simulation stars.txt -o mymodel")
+@click.option("--simulation", required=True, metavar="FILE", help="A snapshot in the published layout.")
+@click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder for the model.")
+@click.option("--model", "recipe", type=click.Choice(["paper", "paper-noisy"]), default="paper", show_default=True)
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--epochs", type=click.IntRange(1), default=300, show_default=True)
+def train(simulation: str, output: Path, recipe: str, seed: int, epochs: int) -> None:
+    """Train a stripping-time model on a simulation."""
+    from sgrdb.networks.paper_training import train_paper
+    from sgrdb.simulation.snapshot import read_snapshot
+
+    command = shlex.join(["sgrdb", *sys.argv[1:]])
+    card = train_paper(read_snapshot(Path(simulation)), output, recipe=recipe, seed=seed, epochs=epochs, command=command)
+    click.echo(f"Wrote {output}. On the test split: " + ", ".join(f"{k} {v:.4g}" for k, v in card.metrics.items()))
+
+
+def main() -> None:
+    """Failure is a short message and a non-zero exit. SGRDB_TRACEBACK=1 shows where it came from."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        cli()
+    except Exception as error:
+        if os.environ.get("SGRDB_TRACEBACK"):
+            raise
+        if isinstance(error, SgrdbError | OSError):
+            sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {type(error).__name__}: {error}\nSet SGRDB_TRACEBACK=1 to see where this happened.")

@@ -1,0 +1,35 @@
+"""`sgrdb run`: find out cheaply whether there is work, and only then start Prefect and Dask."""
+
+from pathlib import Path
+
+from sgrdb.flows.runner import running
+from sgrdb.flows.server import temporary_server
+from sgrdb.progress import working
+from sgrdb.status import out_of_date, summary
+
+
+def run(folder: Path, verify: bool = False) -> str:
+    with running(str(folder), verify) as runner:
+        project = runner.state.project
+        if out_of_date(runner.state) is None:
+            return f"Nothing to do.\n{summary(project.runs()[-1])}"
+        with temporary_server(project.private / "prefect") as wait_for_server:
+            with working("start"):
+                from sgrdb.flows.pipeline import pipeline
+
+                runner.start_cluster()
+                wait_for_server()
+            try:
+                pipeline(str(project.folder))
+            finally:
+                _deliver_logs()
+        return f"{summary(project.runs()[-1])}\nTables: {project.database}"
+
+
+def _deliver_logs() -> None:
+    """While the server still listens; at exit, Prefect would retry for a minute."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    EventsWorker.drain_all(timeout=10)
+    APILogWorker.drain_all(timeout=10)

@@ -1,0 +1,104 @@
+"""One run of one project: its lock, its state, and the Prefect tasks that put its jobs on Dask."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from sgrdb.cluster import dask_client
+from sgrdb.errors import SgrdbError
+from sgrdb.progress import working
+from sgrdb.project import Project, Run, now
+from sgrdb.stages.plan import STAGES, advance
+from sgrdb.stages.record import describe, is_published, versions
+from sgrdb.stages.state import State
+from sgrdb.store import Job, execute
+from sgrdb.threads import cores
+
+_open: dict[str, "Runner"] = {}
+
+
+class Runner:
+    def __init__(self, state: State, resources: ExitStack) -> None:
+        self.state, self.timings = state, dict[str, float]()
+        self._resources = resources
+        self._client: Future[Any] | None = None
+
+    def start_cluster(self) -> "Future[Any]":
+        """In the background, so that it overlaps with the start of Prefect."""
+        if self._client is None:
+            cluster = dask_client(self.state.settings.compute, self.state.project.private / ".partial-dask")
+            own = self._resources.enter_context(ExitStack())
+            self._client = self._resources.enter_context(ThreadPoolExecutor(1)).submit(own.enter_context, cluster)
+        return self._client
+
+    def make(self, last: str) -> None:
+        """Bring the stages up to this one up to date."""
+        for stage in list(STAGES)[: list(STAGES).index(last) + 1]:
+            started = time.monotonic()
+            if stage not in self.state.outputs and (jobs := advance(self.state, stage)):
+                self._run(stage, jobs)
+                if advance(self.state, stage):
+                    raise SgrdbError(
+                        f"The results of '{stage}' are not in {self.state.store.folder}. Either an input changed during "
+                        "the run, so run again, or the workers do not share this folder."
+                    )
+                self.timings[stage] = round(time.monotonic() - started, 2)
+
+    def _run(self, stage: str, jobs: list[Job]) -> None:
+        from sgrdb.flows.tasks import watch
+
+        remote = [job for job in jobs if not job.local]
+        futures = {}
+        if remote:
+            client = self.start_cluster().result()
+            # On our own machine, a stage with fewer jobs than workers shares out the idle cores.
+            busy = min(len(remote), len(client.nthreads()))
+            threads = 1 if self.state.settings.compute.scheduler else max(cores() // max(busy, 1), 1)
+            futures = {job.key: client.submit(execute, job, self.state.store.folder / job.key, threads, key=f"{stage}-{job.key}-{time.time_ns()}") for job in remote}
+
+        def finish(job: Job) -> None:
+            if job.local:
+                execute(job, self.state.store.folder / job.key)
+            else:
+                futures[job.key].result()
+            step(1)
+
+        with working(stage, len(jobs)) as step:
+            for source in dict.fromkeys(job.source for job in jobs):
+                watch(stage, source, [job for job in jobs if job.source == source], finish)
+
+    def publish(self) -> Run:
+        from sgrdb.publishing import publish
+
+        self.make(list(STAGES)[-1])
+        project, runs = self.state.project, self.state.project.runs()
+        if is_published(self.state):
+            return runs[-1]
+        number = runs[-1]["run"] + 1 if runs else 1
+        run = describe(self.state) | {"run": number, "finished": now(), "versions": versions(), "timings": self.timings}
+        with working("publish"):
+            publish(project, run)
+        project.record(run | {"database": self.state.store.digest_of(project.database)})
+        return run
+
+
+@contextmanager
+def running(folder: str, verify: bool = False) -> Iterator[Runner]:
+    """The project's runner. Flows within a flow share it."""
+    project = Project(folder)
+    if (key := str(project.folder)) in _open:
+        yield _open[key]
+        return
+    project.settings  # noqa: B018 - a folder that is no project must not be written to
+    with project.lock(), ExitStack() as resources:
+        state = State(project, verify)
+        state.store.sweep()
+        resources.callback(_open.pop, key)
+        _open[key] = Runner(state, resources)
+        try:
+            yield _open[key]
+        finally:
+            with suppress(OSError):
+                state.store.remember_digests()

@@ -1,0 +1,1 @@
+"""Getting files and rows from the archives."""

@@ -1,0 +1,87 @@
+"""Two tables in, their matched rows out."""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sgrdb.catalogues.matching import find_nearest
+from sgrdb.catalogues.staging import Staging
+from sgrdb.database import session
+from sgrdb.errors import SgrdbError
+from sgrdb.settings import MAX_RADIUS_ARCSEC
+from sgrdb.sources import PresetLayout, Reading
+from sgrdb.tables.arrays import side_by_side, unused_name
+from sgrdb.tables.base import Reader
+from sgrdb.tables.formats import open_table
+from sgrdb.tables.typed import described
+from sgrdb.tables.whole import typed_batches
+
+_POSITIONS = pa.schema({"id": pa.int64(), "ra": pa.float64(), "dec": pa.float64()})
+_ADDED = ("separation", "n_candidates")
+
+
+class _Side:
+    def __init__(self, table: Any, label: str, columns: Mapping[str, str]) -> None:
+        self.reader = open_table(table, label)
+        self.staging = Staging(self.reader, Reading(kind="positions", layouts=(PresetLayout(columns=dict(columns)),)))
+        self.unplaced = 0
+        self.failure: SgrdbError | None = None
+
+    def positions(self) -> Iterator[pa.RecordBatch]:
+        try:
+            for batch in self.staging:
+                self.unplaced += len(batch) - batch["reason"].null_count
+                rows = np.arange(self.staging.rows, self.staging.rows + len(batch))
+                yield from pa.table([rows, batch["ra"], batch["dec"]], schema=_POSITIONS).to_batches()
+        except SgrdbError as error:  # DuckDB would wrap it in its own
+            self.failure = error
+
+
+@dataclass(frozen=True)
+class Crossmatch:
+    table: pa.Table
+    rows: tuple[int, int]  # left and right
+    unplaced: tuple[int, int]  # rows without a valid position
+
+
+def match_tables(
+    left: Any, right: Any, radius_arcsec: float, left_columns: Mapping[str, str], right_columns: Mapping[str, str]
+) -> Crossmatch:
+    if not 0 < radius_arcsec <= MAX_RADIUS_ARCSEC:
+        raise SgrdbError(f"The radius is {radius_arcsec} arcsec. It must be above 0 and at most {MAX_RADIUS_ARCSEC}.")
+    sides = _Side(left, "the left table", left_columns), _Side(right, "the right table", right_columns)
+    targets, sources = (pa.RecordBatchReader.from_batches(_POSITIONS, side.positions()) for side in sides)
+    with session(targets=targets, sources=sources) as db:
+        find_nearest(db, radius_arcsec)
+        found = db.rows("FROM nearest").to_arrow_table()
+    for side in sides:
+        if side.failure:
+            raise side.failure
+    found = found.take(np.argsort(found["target"].to_numpy()))
+    with ThreadPoolExecutor(2) as pool:
+        halves = list(pool.map(_take, [side.reader for side in sides], (found["target"], found["source"])))
+    names = [{name.lower() for name in half.column_names} for half in halves]
+    shared = names[0] & names[1] | set(_ADDED)
+    for i, suffix in enumerate(("_left", "_right")):
+        halves[i] = halves[i].rename_columns(
+            [unused_name(name, suffix, names[0] | names[1]) if name.lower() in shared else name for name in halves[i].column_names]
+        )
+    table = side_by_side(*halves, described(found.select(_ADDED)))
+    return Crossmatch(table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced))
+
+
+def _take(reader: Reader, rows: pa.ChunkedArray) -> pa.Table:
+    """These rows, in this order, holding no more than a batch of the others at a time."""
+    order = np.argsort(rows.to_numpy())
+    ascending, parts, first = rows.to_numpy()[order], [], 0
+    for batch in typed_batches(reader):
+        start, stop = np.searchsorted(ascending, [first, first + len(batch)])
+        parts.append(batch.take(ascending[start:stop] - first))
+        first += len(batch)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return pa.concat_tables(parts).take(places)

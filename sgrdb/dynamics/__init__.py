@@ -1,0 +1,1 @@
+"""Frames, Monte Carlo draws, potentials and actions."""

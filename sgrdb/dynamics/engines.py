@@ -1,0 +1,83 @@
+"""The two action engines. Each is built once a process, from a description of the potential."""
+
+import functools
+import importlib.util
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+
+from sgrdb.digests import code_digest, digest
+from sgrdb.dynamics.galaxy import MassModel
+from sgrdb.dynamics.staeckel import Tables, staeckel_actions
+from sgrdb.errors import SgrdbError
+from sgrdb.files import atomic, cache_folder
+
+Engine = Callable[[np.ndarray], np.ndarray]
+
+
+@functools.cache
+def action_engine(name: str, model: MassModel) -> Engine:
+    """A function from (N, 6) phase space to (N, 3) J_r, J_phi, J_z, which are NaN where unbound."""
+    if name == "agama":
+        finder = _agama().ActionFinder(agama_potential(model), interp=False)
+
+        def through_agama(xv: np.ndarray) -> np.ndarray:
+            _agama()
+            actions = finder(xv)[:, [0, 2, 1]] if len(xv) else np.empty((0, 3))
+            actions[~np.isfinite(actions).all(axis=1)] = np.nan
+            return actions
+
+        return through_agama
+    tables = _cached_tables(model)
+    return lambda xv: staeckel_actions(tables, np.ascontiguousarray(xv, dtype=np.float64))
+
+
+def _cached_tables(model: MassModel) -> Tables:
+    path = cache_folder("actions") / f"{digest(model, code_digest(__name__))}.npz"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            from sgrdb.dynamics.shells import build_tables  # scipy is slow to import
+
+            with atomic(path) as scratch:
+                np.savez(scratch, *build_tables(model))
+    with np.load(path) as stored:
+        return Tables(*stored.values())
+
+
+def _agama() -> Any:
+    """Agama, in our units. They are process-wide, so others that the caller has set are refused."""
+    if importlib.util.find_spec("agama") is None:
+        raise SgrdbError(
+            'engine = "agama" needs Agama, which is not installed. `pip install agama` builds it, given a C++ '
+            "compiler and a network (see github.com/GalacticDynamics-Oxford/Agama). Or remove the setting: "
+            "the default engine needs nothing."
+        )
+    import agama
+
+    if not agama.getUnits():
+        agama.setUnits(mass=1, length=1, velocity=1)
+    if not np.isclose(agama.G, 4.30092e-6, rtol=1e-4, atol=0):
+        raise SgrdbError("Agama's units in this process are not Msun, kpc and km/s. Use the default engine.")
+    return agama
+
+
+def agama_potential(model: MassModel) -> Any:
+    discs = [
+        {
+            "type": "Disk",
+            "surfaceDensity": disc.surface_density,
+            "scaleRadius": disc.scale_radius,
+            "scaleHeight": disc.scale_height if disc.vertical == "exp" else -disc.scale_height,
+            "innerCutoffRadius": disc.hole_radius,
+        }
+        for disc in model.discs
+    ]
+    spheroids = [
+        {"type": "Spheroid", "densityNorm": s.density, "scaleRadius": s.scale_radius, "axisRatioZ": s.q}
+        | s.model_dump(include={"alpha", "beta", "gamma"})
+        | ({"outerCutoffRadius": s.cutoff_radius} if s.cutoff_radius else {})
+        for s in model.spheroids
+    ]
+    return _agama().Potential(*discs, *spheroids)

@@ -1,0 +1,1 @@
+"""Bayesian fits in NumPyro."""

@@ -1,0 +1,60 @@
+"""The paper's hierarchical fit: three Gaussians in true stripping time, and [M/H] linear in it.
+
+Given its component, a star's measured time and metallicity are jointly Gaussian, so the latent true
+time integrates out exactly. The paper gives no priors; each mean is kept within its passage's window.
+"""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import numpyro
+import numpyro.distributions as dist
+
+from sgrdb.fits.sampler import Parameters, Posterior, Sampler, Stars
+
+WINDOWS = np.array([[-3.0, -1.75], [-1.75, -0.5], [-0.5, 0.25]])
+
+
+def prior() -> dict[str, jax.Array]:
+    return {
+        "slope": numpyro.sample("slope", dist.Normal(0, 2)),
+        "intercept": numpyro.sample("intercept", dist.Normal(-1, 3)),
+        "scatter": numpyro.sample("scatter", dist.LogNormal(np.log(0.3), 1)),
+        "weights": numpyro.sample("weights", dist.Dirichlet(np.full(3, 2.0))),
+        "means": numpyro.sample("means", dist.Uniform(*WINDOWS.T)),
+        "widths": numpyro.sample("widths", dist.LogNormal(np.full(3, np.log(0.12)), 0.7)),
+    }
+
+
+def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
+    exponents, heights = [], []
+    for k in range(3):
+        mean, variance = p["means"][k], p["widths"][k] ** 2
+        offset, total = stars["ts"] - mean, variance + stars["ts_variance"]
+        shrink = variance / total  # the true time, given the measured one, is mean + shrink * offset
+        residual = stars["mh"] - p["intercept"] - p["slope"] * (mean + shrink * offset)
+        spread = p["scatter"] ** 2 + stars["mh_variance"] + p["slope"] ** 2 * shrink * stars["ts_variance"]
+        exponents.append(-(offset**2 / total + residual**2 / spread) / 2)
+        heights.append(p["weights"][k] * jax.lax.rsqrt(total * spread))
+    top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, exponents))
+    mixture = sum(height * jnp.exp(exponent - top) for height, exponent in zip(heights, exponents, strict=True))
+    return top + jnp.log(mixture / (2 * np.pi))
+
+
+@functools.cache
+def _sampler() -> Sampler:
+    return Sampler(prior, log_likelihood)
+
+
+def fit_paper(
+    ts: np.ndarray, ts_error: np.ndarray, mh: np.ndarray, mh_error: np.ndarray, *, seed: int, warmup: int, samples: int
+) -> Posterior:
+    stars = {"ts": ts, "ts_variance": ts_error**2, "mh": mh, "mh_variance": mh_error**2}
+    line = {"slope": 0.0, "intercept": np.mean(mh), "scatter": np.std(mh) + 0.01}
+    starts = [
+        line | {"weights": np.full(3, 1 / 3), "means": np.array(means), "widths": np.full(3, 0.2)}
+        for means in ([-2.3, -1.1, -0.1], [-2.1, -0.8, -0.4], [-1.9, -1.2, -0.45])
+    ]
+    return _sampler().sample(stars, starts, seed, warmup, samples)

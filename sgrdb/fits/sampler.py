@@ -1,0 +1,141 @@
+"""NUTS for a NumPyro prior and a likelihood that is a sum over stars, in float64.
+
+The chains run in coordinates whitened at the posterior's mode, which shortens their trajectories. The
+stars are summed in blocks, with the number of blocks as data, so samples of any size share machine code.
+"""
+
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.flatten_util import ravel_pytree
+from numpyro import handlers
+from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
+from numpyro.distributions.transforms import biject_to
+from numpyro.infer.hmc import hmc
+from numpyro.infer.util import constrain_fn, potential_energy
+from scipy.optimize import minimize
+
+from sgrdb.files import cache_folder
+
+CHAINS = 4
+_BLOCK = 512
+
+Parameters = dict[str, Any]
+Stars = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    draws: dict[str, np.ndarray]  # (chain, draw, ...)
+    divergences: int
+
+    def diagnostics(self, name: str) -> dict[str, Any]:
+        """R-hat is the worst of all parameters; the effective size is that of `name`."""
+        with np.errstate(all="ignore"):
+            r_hat = float(np.max([np.max(split_gelman_rubin(values)) for values in self.draws.values()]))
+            ess = float(np.min(effective_sample_size(self.draws[name])))
+        count = np.prod(self.draws[name].shape[:2])
+        converged = r_hat < 1.05 and ess > 200 and self.divergences <= 0.01 * count
+        numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
+        return numbers | {"status": "ok" if converged else "not converged", "divergences": self.divergences}
+
+
+class Sampler:
+    """`prior()` is a NumPyro model; `log_likelihood(parameters, stars)` gives one value for each star."""
+
+    def __init__(self, prior: Callable[[], Parameters], log_likelihood: Callable[[Parameters, Stars], jax.Array]) -> None:
+        if not jax.config.jax_compilation_cache_dir:  # machine code suits one processor only
+            jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax") / socket.gethostname()))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        self._prior, self._log_likelihood = prior, log_likelihood
+        with jax.enable_x64(True):
+            sites = handlers.trace(handlers.substitute(prior, substitute_fn=_anywhere)).get_trace()
+            self._supports = {name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"}
+            self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[1]
+        self._energy = jax.jit(self._energy_and_gradient)
+        self._chain = jax.jit(self._run_chain, static_argnames=("warmup", "samples"))
+        self._constrain_all = jax.jit(jax.vmap(self._constrain))
+
+    def _free(self, parameters: Parameters) -> Parameters:
+        return {name: biject_to(support).inv(jnp.asarray(parameters[name], float)) for name, support in self._supports.items()}
+
+    def _constrain(self, point: jax.Array) -> Parameters:
+        return constrain_fn(self._prior, (), {}, self._unravel(point))
+
+    def _energy_and_gradient(self, point: jax.Array, blocks: Stars, count: jax.Array) -> tuple[jax.Array, jax.Array]:
+        parameters, pull_back = jax.vjp(self._constrain, point)
+
+        def add_block(index: jax.Array, total: Any) -> Any:
+            stars = jax.tree.map(lambda values: values[index], blocks)
+            term = jax.value_and_grad(lambda p: -jnp.sum(stars["weight"] * self._log_likelihood(p, stars)))(parameters)
+            return jax.tree.map(jnp.add, total, term)
+
+        value, gradient = jax.lax.fori_loop(0, count, add_block, (0.0, jax.tree.map(jnp.zeros_like, parameters)))
+        prior, prior_gradient = jax.value_and_grad(lambda x: potential_energy(self._prior, (), {}, self._unravel(x)))(point)
+        return value + prior, pull_back(gradient)[0] + prior_gradient
+
+    def _run_chain(self, key: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int) -> Any:
+        @jax.custom_vjp
+        def energy(point: jax.Array) -> jax.Array:
+            return self._energy_and_gradient(point, *data)[0]
+
+        energy.defvjp(lambda point: self._energy_and_gradient(point, *data), lambda gradient, scale: (scale * gradient,))
+        start, step = hmc(lambda white: energy(mode + root @ white), algo="NUTS")
+        key, spread = jax.random.split(key)
+        first = start(
+            jax.random.normal(spread, mode.shape), warmup, step_size=0.3, adapt_mass_matrix=False,
+            target_accept_prob=0.85, max_tree_depth=8, rng_key=key,
+        )  # fmt: skip
+
+        def advance(state: Any, _: None) -> Any:
+            state = step(state)
+            return state, (mode + root @ state.z, state.diverging)
+
+        points, diverging = jax.lax.scan(advance, first, length=warmup + samples)[1]
+        return points[warmup:], diverging[warmup:].sum()
+
+    def sample(self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int) -> Posterior:
+        """Sample around the best of the modes that the starts lead to."""
+        with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+            data = _in_blocks(stars)
+            mode, root = self._laplace(data, starts)
+            keys = jax.random.split(jax.random.key(seed), CHAINS)
+            chains = [self._chain(key, mode, root, data, warmup=warmup, samples=samples) for key in keys]
+            draws = self._constrain_all(np.concatenate([points for points, _ in chains]))
+        shaped = {name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:]) for name, values in draws.items()}
+        return Posterior(shaped, sum(int(count) for _, count in chains))
+
+    def _laplace(self, data: Any, starts: list[Parameters]) -> tuple[np.ndarray, np.ndarray]:
+        """The mode, and a square root of the covariance there."""
+
+        def energy(point: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self._energy(point, *data)
+            return float(value), np.asarray(gradient)
+
+        points = (np.asarray(ravel_pytree(self._free(start))[0]) for start in starts)
+        fits = [minimize(energy, point, jac=True, method="L-BFGS-B", options={"ftol": 1e-12, "maxcor": 30}) for point in points]
+        mode = min(fits, key=lambda fit: np.nan_to_num(fit.fun, nan=np.inf)).x
+        hessian = np.array([energy(mode + step)[1] - energy(mode - step)[1] for step in 1e-5 * np.eye(len(mode))]) / 2e-5
+        curvatures, axes = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 2)
+        return mode, axes / np.sqrt(np.maximum(curvatures, 0.1))
+
+
+def _anywhere(site: dict[str, Any]) -> Any:
+    if site["type"] == "sample":
+        return site["fn"].support.feasible_like(jnp.zeros(site["fn"].shape()))
+    return None
+
+
+def _in_blocks(stars: Stars) -> tuple[Stars, int]:
+    """Padded with copies of the first star at no weight, up to a size that many samples share."""
+    size = len(next(iter(stars.values())))
+    count = -(-size // _BLOCK)
+    capacity = 16 ** max(int(np.ceil(np.log(count) / np.log(16))), 1)
+    rows = np.arange(capacity * _BLOCK).reshape(capacity, _BLOCK)
+    blocks = {name: jnp.asarray(values[np.where(rows < size, rows, 0)]) for name, values in stars.items()}
+    return blocks | {"weight": jnp.asarray(rows < size, float)}, count

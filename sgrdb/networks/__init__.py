@@ -1,0 +1,1 @@
+"""The stripping-time networks: training, storage and inference."""

@@ -1,0 +1,71 @@
+"""Where torch runs, and the loop that trains a network."""
+
+import copy
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from sgrdb.digests import file_digest
+from sgrdb.errors import SgrdbError
+from sgrdb.files import atomic, write_text
+from sgrdb.networks.card import CARD, WEIGHTS, Card
+from sgrdb.progress import working
+from sgrdb.threads import thread_budget
+
+Batch = tuple[torch.Tensor, ...]
+
+
+def device() -> torch.device:
+    torch.set_num_threads(thread_budget())
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def tensor(values: np.ndarray) -> torch.Tensor:
+    return torch.as_tensor(values, dtype=torch.float32).to(device())
+
+
+def fit(
+    network: torch.nn.Module,
+    loss: Callable[..., torch.Tensor],
+    epoch_data: Callable[[], Batch],
+    validation: Batch,
+    *,
+    epochs: int,
+    batch_size: int,
+    rate: float,
+) -> int:
+    """Train with Adam on a one-cycle schedule, keep the epoch of least validation loss, and return its number."""
+    optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
+    best, best_epoch, best_state = np.inf, 0, None
+    with working("training", epochs) as advance:
+        for epoch in range(epochs):
+            data = epoch_data()
+            batches = torch.randperm(len(data[0])).split(batch_size)
+            for step, rows in enumerate(batches):
+                progress = (epoch + step / len(batches)) / epochs
+                optimiser.param_groups[0]["lr"] = rate * min(50 * progress + 0.01, 1) * (1 + np.cos(np.pi * progress)) / 2
+                optimiser.zero_grad()
+                loss(*(values[rows] for values in data)).backward()
+                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+                optimiser.step()
+            with torch.no_grad():
+                if (score := float(loss(*validation))) < best:
+                    best, best_epoch, best_state = score, epoch + 1, copy.deepcopy(network.state_dict())
+            advance(1)
+    if best_state is None:
+        raise SgrdbError("Training gave no finite loss. Check the simulation's columns and units.")
+    network.load_state_dict(best_state)
+    return best_epoch
+
+
+def save(network: torch.nn.Module, folder: Path, **described: Any) -> Card:
+    folder.mkdir(parents=True, exist_ok=True)
+    with atomic(folder / WEIGHTS) as scratch:
+        scratch.write_bytes(safetensors.torch.save(network.state_dict()))
+    card = Card(**described, weights_digest=file_digest(folder / WEIGHTS))
+    write_text(folder / CARD, card.model_dump_json(indent=2, exclude_none=True) + "\n")
+    return card

@@ -1,0 +1,45 @@
+"""Strict settings objects, and reading them from TOML with errors that say where."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from sgrdb.errors import SgrdbError, suggest
+
+
+class Section(BaseModel):
+    """A table of settings: immutable, finite, and with no unknown keys."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
+        return given
+
+
+S = TypeVar("S", bound=Section)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SgrdbError(f"{path} is not valid UTF-8 TOML: {error}.") from None
+
+
+def validate(section: type[S], given: Any, where: object) -> S:
+    try:
+        return section.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        message = problem["msg"].removeprefix("Value error, ")
+        raise SgrdbError(f"{where}: {f'[{place}] ' if place else ''}{message}") from None

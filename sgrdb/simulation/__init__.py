@@ -1,0 +1,1 @@
+"""Simulations of the stream, and what a survey would see of them."""

@@ -1,0 +1,48 @@
+"""What a project holds, and what is out of date, in words."""
+
+from sgrdb.project import Project, Run
+from sgrdb.stages.plan import STAGES, advance
+from sgrdb.stages.record import is_published
+from sgrdb.stages.state import State
+
+
+def out_of_date(state: State) -> str | None:
+    """The first thing that a run would do, or None. It leaves the earlier stages' outputs in `state`."""
+    for stage in STAGES:
+        if jobs := advance(state, stage):
+            sources = ", ".join(dict.fromkeys(job.source for job in jobs if job.source))
+            return f"{stage}{f' ({sources})' if sources else ''}, and what depends on it"
+    return None if is_published(state) else "publishing"
+
+
+def status(project: Project) -> str:
+    state, runs = State(project), project.runs()
+    pending = out_of_date(state)
+    lines = [f"Project {project.folder}", "", "Sources"]
+    for name, source in state.settings.sources.items():
+        versions = [[row for row in run["sources"] if row["source"] == name] for run in runs]
+        distinct = {str([row["checksum"] for row in rows]) for rows in versions if rows}
+        read = "not read yet"
+        if versions and (rows := versions[-1]):
+            read = f"{sum(row['rows'] for row in rows):,} rows in {len(rows)} file(s), {len(distinct)} version(s) on record"
+        lines.append(f"  {name} ({source.preset or source.kind}): {read}")
+    lines += ["", summary(runs[-1]) if runs else "No run yet.", ""]
+    return "\n".join([*lines, f"Out of date: {pending}. Use `sgrdb run`." if pending else "Everything is up to date."])
+
+
+def summary(run: Run) -> str:
+    lines = [f"Run {run['run']}, finished {run['finished']} UTC"]
+    for survey in run["stars"]:
+        left = {row["step"]: row["rows_out"] for row in run["funnel"] if row["source"] == survey}
+        matched = f"{left['matched']:,} matched, " if "matched" in left else ""
+        lines.append(
+            f"  {survey}: {left['read']:,} spectra, {matched}{left['best_spectrum']:,} stars past the quality cuts, "
+            f"{left['lz']:,} members"
+        )
+    lines.append("Metallicity gradient, dex/Gyr")
+    for fit in run["gradient"]:
+        if fit["sample"] == "all" or len(run["stars"]) > 1:
+            result = f"{fit['slope']:.3f} +/- {fit['slope_error']:.3f}" if fit["status"] == "ok" else f"no slope: {fit['status']}"
+            lines.append(f"  {fit['model']}, {fit['sample']}: {result} ({fit['n']:,} stars)")
+    trained = (f"{name} on {card['simulation']}" for name, card in run["models"].items())
+    return "\n".join([*lines, f"Trained: {'; '.join(trained)}"])

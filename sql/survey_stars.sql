@@ -1,0 +1,9 @@
+-- One row per star of one survey: its best spectrum. The order makes partitions reproducible.
+SELECT
+    coalesce(source_id, -1 - (round(ra * 1e6)::BIGINT << 32) - round((dec + 90) * 1e6)::BIGINT) AS star,
+    source_id, survey_id, ra, dec, separation, n_candidates,
+    coalesce(n_spectra, 1) AS n_spectra,
+    judged.* EXCLUDE (source_id, survey_id, ra, dec, separation, n_candidates)
+FROM judged LEFT JOIN repeats USING (spectrum)
+WHERE coalesce(is_best, true)
+ORDER BY spectrum

@@ -12,7 +12,9 @@ import click
 from sgrdb.errors import SgrdbError
 
 PATH = click.Path(path_type=Path)
-in_folder = click.option("-C", "folder", type=PATH, default=".", metavar="DIR", help="The project folder.  [default: .]")
+in_folder = click.option(
+    "-C", "folder", type=PATH, default=".", metavar="DIR", help="The project folder.  [default: .]"
+)
 
 
 def to_file(required: bool = True) -> Any:
@@ -37,16 +39,39 @@ def cli() -> None:
 
 @cli.command(epilog="Example: sgrdb init -C myproject")
 @in_folder
-def init(folder: Path) -> None:
+@click.option(
+    "--example",
+    type=click.Choice(["paper", "kgiants"]),
+    default="paper",
+    help="kgiants is small: it runs in minutes.",
+)
+def init(folder: Path, example: str) -> None:
     """Write a commented sgrdb.toml for the paper's sources."""
     from sgrdb.starter import write_starter
 
-    click.echo(f"Wrote {write_starter(folder, 'paper')}. Edit it if you like, then use `sgrdb run`.")
+    click.echo(f"Wrote {write_starter(folder, example)}. Edit it if you like, then use `sgrdb run`.")
+
+
+@cli.command(epilog="Example: sgrdb check -C myproject")
+@in_folder
+def check(folder: Path) -> None:
+    """Probe each source cheaply: reachable, as expected, changed, outdated?"""
+    from sgrdb.archives.check import check as probe
+    from sgrdb.project import Project
+
+    problems = 0
+    for finding in probe(Project(folder)):
+        problems += finding.is_problem
+        click.echo(f"{finding.source}: {'PROBLEM: ' if finding.is_problem else ''}{finding.text}")
+    if problems:
+        raise SgrdbError(f"{problems} problem(s) above would stop a run.")
 
 
 @cli.command(epilog="Example: sgrdb run -C myproject")
 @in_folder
-@click.option("--verify", is_flag=True, help="Read every input and stored file again, whatever its size and date.")
+@click.option(
+    "--verify", is_flag=True, help="Read every input and stored file again, whatever its size and date."
+)
 def run(folder: Path, verify: bool) -> None:
     """Run what is out of date, and publish sgr.duckdb."""
     from sgrdb.flows import launch
@@ -83,7 +108,14 @@ def sql(query: str | None, folder: Path, output: Path | None, number: int | None
 @click.option("--radius", default=1.0, show_default=True, metavar="ARCSEC")
 @pairs("--left-column", metavar="OURS=THEIRS", help="The left table's name for ra or dec.")
 @pairs("--right-column", metavar="OURS=THEIRS", help="The right table's name for ra or dec.")
-def crossmatch(left: Path, right: Path, output: Path, radius: float, left_column: dict[str, str], right_column: dict[str, str]) -> None:
+def crossmatch(
+    left: Path,
+    right: Path,
+    output: Path,
+    radius: float,
+    left_column: dict[str, str],
+    right_column: dict[str, str],
+) -> None:
     """Find the nearest RIGHT row for each LEFT row that has one."""
     from sgrdb.catalogues.crossmatch import match_tables
     from sgrdb.tables.export import check_output, write_table
@@ -103,7 +135,9 @@ def crossmatch(left: Path, right: Path, output: Path, radius: float, left_column
 @click.option("--model", metavar="NAME", help="A shipped model, or a folder from `sgrdb train`.")
 @pairs("--column", metavar="OURS=THEIRS", help="The file's column, or SQL, for one of ours.")
 @pairs("--unit", metavar="OURS=UNIT", help="A unit that the file does not declare.")
-def predict(file: Path, output: Path, model: str | None, column: dict[str, str], unit: dict[str, str]) -> None:
+def predict(
+    file: Path, output: Path, model: str | None, column: dict[str, str], unit: dict[str, str]
+) -> None:
     """Add orbits, membership and stripping times to any 6D table."""
     import sgrdb
     from sgrdb.tables.export import check_output, write_table
@@ -112,13 +146,17 @@ def predict(file: Path, output: Path, model: str | None, column: dict[str, str],
     table = sgrdb.predict(file, model, columns=column, units=unit)
     write_table(table, output)
     members, unusable = table["is_member"].to_pylist().count(True), table["is_member"].null_count
-    click.echo(f"{len(table):,} rows: {members:,} pass the four cuts, {unusable:,} cannot be used (see `reason`): {output}")
+    click.echo(
+        f"{len(table):,} rows: {members:,} pass the four cuts, {unusable:,} cannot be used (see `reason`): {output}"
+    )
 
 
 @cli.command(epilog="Example: sgrdb train --simulation stars.txt -o mymodel")
 @click.option("--simulation", required=True, metavar="FILE", help="A snapshot in the published layout.")
 @click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder for the model.")
-@click.option("--model", "recipe", type=click.Choice(["paper", "paper-noisy"]), default="paper", show_default=True)
+@click.option(
+    "--model", "recipe", type=click.Choice(["paper", "paper-noisy"]), default="paper", show_default=True
+)
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
 @click.option("--epochs", type=click.IntRange(1), default=300, show_default=True)
 def train(simulation: str, output: Path, recipe: str, seed: int, epochs: int) -> None:
@@ -127,8 +165,12 @@ def train(simulation: str, output: Path, recipe: str, seed: int, epochs: int) ->
     from sgrdb.simulation.snapshot import read_snapshot
 
     command = shlex.join(["sgrdb", *sys.argv[1:]])
-    card = train_paper(read_snapshot(Path(simulation)), output, recipe=recipe, seed=seed, epochs=epochs, command=command)
-    click.echo(f"Wrote {output}. On the test split: " + ", ".join(f"{k} {v:.4g}" for k, v in card.metrics.items()))
+    card = train_paper(
+        read_snapshot(Path(simulation)), output, recipe=recipe, seed=seed, epochs=epochs, command=command
+    )
+    click.echo(
+        f"Wrote {output}. On the test split: " + ", ".join(f"{k} {v:.4g}" for k, v in card.metrics.items())
+    )
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from sgrdb.status import out_of_date, summary
 def run(folder: Path, verify: bool = False) -> str:
     with running(str(folder), verify) as runner:
         project = runner.state.project
+        runner.state.finder.probe = True
         if out_of_date(runner.state) is None:
             return f"Nothing to do.\n{summary(project.runs()[-1])}"
         with temporary_server(project.private / "prefect") as wait_for_server:

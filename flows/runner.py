@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from sgrdb.cluster import dask_client
@@ -30,11 +31,16 @@ class Runner:
         if self._client is None:
             cluster = dask_client(self.state.settings.compute, self.state.project.private / ".partial-dask")
             own = self._resources.enter_context(ExitStack())
-            self._client = self._resources.enter_context(ThreadPoolExecutor(1)).submit(own.enter_context, cluster)
+            self._client = self._resources.enter_context(ThreadPoolExecutor(1)).submit(
+                own.enter_context, cluster
+            )
         return self._client
 
     def make(self, last: str) -> None:
         """Bring the stages up to this one up to date."""
+        from sgrdb.flows.tasks import as_task  # Prefect is slow to import
+
+        self.state.finder.fetch, self.state.finder.watch = True, as_task
         for stage in list(STAGES)[: list(STAGES).index(last) + 1]:
             started = time.monotonic()
             if stage not in self.state.outputs and (jobs := advance(self.state, stage)):
@@ -47,7 +53,7 @@ class Runner:
                 self.timings[stage] = round(time.monotonic() - started, 2)
 
     def _run(self, stage: str, jobs: list[Job]) -> None:
-        from sgrdb.flows.tasks import watch
+        from sgrdb.flows.tasks import as_task, log
 
         remote = [job for job in jobs if not job.local]
         futures = {}
@@ -56,18 +62,29 @@ class Runner:
             # On our own machine, a stage with fewer jobs than workers shares out the idle cores.
             busy = min(len(remote), len(client.nthreads()))
             threads = 1 if self.state.settings.compute.scheduler else max(cores() // max(busy, 1), 1)
-            futures = {job.key: client.submit(execute, job, self.state.store.folder / job.key, threads, key=f"{stage}-{job.key}-{time.time_ns()}") for job in remote}
+            futures = {
+                job.key: client.submit(
+                    execute,
+                    job,
+                    self.state.store.folder / job.key,
+                    threads,
+                    key=f"{stage}-{job.key}-{time.time_ns()}",
+                )
+                for job in remote
+            }
 
-        def finish(job: Job) -> None:
-            if job.local:
-                execute(job, self.state.store.folder / job.key)
-            else:
-                futures[job.key].result()
-            step(1)
+        def finish(share: list[Job]) -> None:
+            for number, job in enumerate(share, 1):
+                if job.local:
+                    execute(job, self.state.store.folder / job.key)
+                else:
+                    futures[job.key].result()
+                log(f"Finished {number} of {len(share)} {job.label}")
+                step(1)
 
         with working(stage, len(jobs)) as step:
             for source in dict.fromkeys(job.source for job in jobs):
-                watch(stage, source, [job for job in jobs if job.source == source], finish)
+                as_task(f"{stage} {source}", partial(finish, [job for job in jobs if job.source == source]))
 
     def publish(self) -> Run:
         from sgrdb.publishing import publish
@@ -77,7 +94,12 @@ class Runner:
         if is_published(self.state):
             return runs[-1]
         number = runs[-1]["run"] + 1 if runs else 1
-        run = describe(self.state) | {"run": number, "finished": now(), "versions": versions(), "timings": self.timings}
+        run = describe(self.state) | {
+            "run": number,
+            "finished": now(),
+            "versions": versions(),
+            "timings": self.timings,
+        }
         with working("publish"):
             publish(project, run)
         project.record(run | {"database": self.state.store.digest_of(project.database)})

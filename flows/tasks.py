@@ -1,20 +1,25 @@
 """Prefect's view of the work: one task for each stage and source."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 
-from sgrdb.store import Job
+T = TypeVar("T")
 
 
-def watch(stage: str, source: str, jobs: list[Job], finish: Callable[[Job], None]) -> None:
+def as_task(name: str, action: Callable[[], T]) -> T:
     """The store decides what is up to date, so Prefect's own cache is off."""
 
-    @task(name=stage, task_run_name=f"{stage} {source}".strip().replace("{", "{{").replace("}", "}}"), cache_policy=NO_CACHE, persist_result=False)
-    def work() -> None:
-        for number, job in enumerate(jobs, 1):
-            finish(job)
-            get_run_logger().info("Finished %d of %d %s", number, len(jobs), job.label)
+    @task(
+        name=name.split()[0], task_run_name=lambda: name.strip(), cache_policy=NO_CACHE, persist_result=False
+    )
+    def work() -> T:
+        return action()
 
-    work()
+    return work()
+
+
+def log(message: str) -> None:
+    get_run_logger().info(message)

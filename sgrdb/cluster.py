@@ -28,7 +28,9 @@ def dask_client(compute: Compute, scratch: Path) -> Iterator[Any]:
         try:
             client = Client(compute.scheduler, timeout=20, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise SgrdbError(f"No Dask scheduler answers at {compute.scheduler} ({error}). Start it, or remove [compute] scheduler.") from None
+            raise SgrdbError(
+                f"No Dask scheduler answers at {compute.scheduler} ({error}). Start it, or remove [compute] scheduler."
+            ) from None
         with client:
             yield client
         return

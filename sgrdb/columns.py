@@ -45,7 +45,9 @@ INPUTS = {
     "feh_error": Meaning("dex", "Error of feh", _ABUNDANCE_ERROR),
     "alpha_fe": Meaning("dex", "[alpha/Fe]", (-2, 2)),
     "alpha_fe_error": Meaning("dex", "Error of alpha_fe", _ABUNDANCE_ERROR),
-    "mh_survey": Meaning("dex", "The survey's [M/H]: as given, or by Salaris from feh and alpha_fe", _ABUNDANCE),
+    "mh_survey": Meaning(
+        "dex", "The survey's [M/H]: as given, or by Salaris from feh and alpha_fe", _ABUNDANCE
+    ),
     "mh_survey_error": Meaning("dex", "Error of mh_survey", _ABUNDANCE_ERROR),
     "mh": Meaning("dex", "[M/H]: the distances source's if it has one, else mh_survey", _ABUNDANCE),
     "mh_error": Meaning("dex", "Error of mh", _ABUNDANCE_ERROR),
@@ -89,15 +91,25 @@ COLUMNS = {
         for name, about in _ORBITS.items()
         for end, level in (("", "Median"), ("_p16", "16th percentile"), ("_p84", "84th percentile"))
     },
-    **{f"pass_{name}": Meaning("", f"{about}. NULL where the cut does not apply") for name, about in _CUTS.items()},
-    **{f"{name}_error": Meaning(unit, f"Posterior standard deviation of {name}") for name, unit in _FITTED.items()},
+    **{
+        f"pass_{name}": Meaning("", f"{about}. NULL where the cut does not apply")
+        for name, about in _CUTS.items()
+    },
+    **{
+        f"{name}_error": Meaning(unit, f"Posterior standard deviation of {name}")
+        for name, unit in _FITTED.items()
+    },
     "unbound_fraction": Meaning("", "Fraction of the draws that are unbound; above 0.5 the actions are NULL"),
-    "star": Meaning("", "The star's key: its Gaia id or, without one, a negative number made from its position"),
+    "star": Meaning(
+        "", "The star's key: its Gaia id or, without one, a negative number made from its position"
+    ),
     "survey": Meaning("", "Name of the spectra source"),
     "separation": Meaning("arcsec", "Angle to the nearest match"),
     "n_candidates": Meaning("", "Sources within the match radius; above 1 the match is ambiguous"),
     "n_spectra": Meaning("", "The survey's spectra of this star"),
-    "is_member": Meaning("", "Passes the four cuts of Limberg et al. 2023 and, in a project, the quality cuts"),
+    "is_member": Meaning(
+        "", "Passes the four cuts of Limberg et al. 2023 and, in a project, the quality cuts"
+    ),
     "in_gradient": Meaning("", "Enters the gradient fit"),
     "reason": Meaning("", "The first funnel step that the row fails"),
     "model": Meaning("", "The stripping-time model"),

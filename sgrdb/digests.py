@@ -18,7 +18,9 @@ _DATA_FILE = re.compile(r"""["']([\w/]+\.(?:sql|csv))["']""")
 
 def digest(*values: Any) -> str:
     """Digest of JSON values, settings objects, and things that have a `key` of their own."""
-    text = json.dumps(values, default=lambda v: v.model_dump(mode="json") if isinstance(v, BaseModel) else v.key)
+    text = json.dumps(
+        values, default=lambda v: v.model_dump(mode="json") if isinstance(v, BaseModel) else v.key
+    )
     return xxhash.xxh3_128_hexdigest(text.encode())
 
 

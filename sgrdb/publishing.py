@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-
 from sgrdb.columns import COLUMNS
 from sgrdb.database import Session, literal, parquet_scan, quoted, session, sql
 from sgrdb.errors import SgrdbError
@@ -18,7 +17,10 @@ TABLES = {
     "duplicates": ("published/duplicates.sql", "Other surveys' rows of stars that are in `stars`"),
     "stripping_times": ("published/stripping_times.sql", "One row per member and model"),
     "members": ("published/members.sql", "One row per member, with the default model's stripping time"),
-    "gradient": ("published/gradient.sql", "One row per model and sample: the fit of [M/H] against stripping time"),
+    "gradient": (
+        "published/gradient.sql",
+        "One row per model and sample: the fit of [M/H] against stripping time",
+    ),
     "gradient_draws": ("published/gradient_draws.sql", "The posterior draws of each fit"),
     "objects": ("published/objects.sql", "One row per cluster or dwarf galaxy, and model"),
     "funnel": ("published/funnel.sql", "One row per source and step"),
@@ -55,11 +57,16 @@ def define_tables(db: Session, project: Project, run: Run, kind: str) -> None:
     db.view("all_draws", " UNION ALL ".join(draws))
     history = [*(earlier for earlier in project.runs() if earlier["run"] < run["run"]), run]
     keys = ("run", "finished", "settings", "models", "sources", "versions", "timings")
-    document = run | {"runs": [{key: each[key] for key in keys} for each in history], "model": next(iter(run["models"]))}
+    document = run | {
+        "runs": [{key: each[key] for key in keys} for each in history],
+        "model": next(iter(run["models"])),
+    }
     db.table("record", "SELECT $text::JSON AS record", text=json.dumps(document))
     for name, (file, about) in TABLES.items():
         db.run(f"CREATE {kind} {name} AS {sql(file)}")
         db.run(f"COMMENT ON {kind} {name} IS {literal(about)}")
         for column in db.connection.table(name).columns if kind == "TABLE" else ():
             unit, meaning, _ = COLUMNS[column]
-            db.run(f"COMMENT ON COLUMN {name}.{quoted(column)} IS {literal(f'{meaning} [{unit}]' if unit else meaning)}")
+            db.run(
+                f"COMMENT ON COLUMN {name}.{quoted(column)} IS {literal(f'{meaning} [{unit}]' if unit else meaning)}"
+            )

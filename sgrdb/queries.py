@@ -25,7 +25,9 @@ def open_published(folder: str | os.PathLike[str], run: int | None) -> duckdb.Du
         define_tables(Session(connection), project, project.run(run), "VIEW")
         return connection
     if not project.database.exists():
-        raise SgrdbError(f"{project.folder} has no sgr.duckdb yet. Run `sgrdb run` there, or name the project with -C.")
+        raise SgrdbError(
+            f"{project.folder} has no sgr.duckdb yet. Run `sgrdb run` there, or name the project with -C."
+        )
     try:
         connection.execute(f"ATTACH {literal(project.database)} AS sgr (READ_ONLY); USE sgr")
     except duckdb.Error as error:
@@ -37,24 +39,27 @@ def run_query(folder: Path, run: int | None, query: str | None, output: Path | N
     """Write the result to a file, show it in a terminal, or send all of it down a pipe as CSV."""
     with open_published(folder, run) as connection:
         try:
-            rows = connection.sql(query or sql("contents.sql"))
-            if rows is None:
+            if query and output is None and not sys.stdout.isatty():
+                _print_csv(connection.execute(query))
+            elif (rows := connection.sql(query or sql("contents.sql"))) is None:
                 return
-            if output is None and (sys.stdout.isatty() or not query):
-                rows.show(max_rows=100, max_width=shutil.get_terminal_size((160, 0)).columns, max_col_width=100)
             elif output is None:
-                _print_csv(rows)
+                rows.show(
+                    max_rows=100, max_width=shutil.get_terminal_size((160, 0)).columns, max_col_width=100
+                )
             else:
                 _export(rows, output)
         except duckdb.Error as error:
             raise SgrdbError(str(error)) from None
 
 
-def _print_csv(rows: duckdb.DuckDBPyRelation) -> None:
+def _print_csv(rows: duckdb.DuckDBPyConnection) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(rows.columns)
+    writer.writerow(column[0] for column in rows.description)
     while batch := rows.fetchmany(10_000):
-        writer.writerows([re.sub(f"(?={FORMULA})", "'", v) if isinstance(v, str) else v for v in row] for row in batch)
+        writer.writerows(
+            [re.sub(f"(?={FORMULA})", "'", v) if isinstance(v, str) else v for v in row] for row in batch
+        )
 
 
 def _export(rows: duckdb.DuckDBPyRelation, output: Path) -> None:

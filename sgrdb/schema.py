@@ -12,9 +12,7 @@ from sgrdb.errors import SgrdbError, suggest
 class Section(BaseModel):
     """A table of settings: immutable, finite, and with no unknown keys."""
 
-    model_config = ConfigDict(
-        frozen=True, allow_inf_nan=False, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -26,7 +26,9 @@ Potential = Annotated[MassModel, BeforeValidator(lambda v: MassModel.named(v) if
 class Match(Section):
     radius: float = Field(1, gt=0, le=MAX_RADIUS_ARCSEC, description="arcsec")
     propagate: bool = Field(False, description="Move Gaia positions to each survey's epoch first")
-    max_motion: float = Field(100, gt=0, le=2000, description="With propagate: the fastest star to ask an archive for, mas/yr")
+    max_motion: float = Field(
+        100, gt=0, le=2000, description="With propagate: the fastest star to ask an archive for, mas/yr"
+    )
 
 
 class Quality(Section):
@@ -43,7 +45,9 @@ class Draws(Section):
 
 class Orbits(Section):
     engine: Literal["numba", "agama"] = Field("numba", description="numba or agama")
-    potential: Potential = Field("mcmillan17", validate_default=True, description="A name, or a table of discs and spheroids")  # type: ignore[assignment]
+    potential: Potential = Field(
+        "mcmillan17", validate_default=True, description="A name, or a table of discs and spheroids"
+    )
     min_distance: float = Field(5, ge=0, description="Nearer stars get no orbit, kpc")
     sun: Sun = Sun()
 
@@ -56,7 +60,9 @@ class Membership(Section):
 
 
 class Stripping(Section):
-    model: str = Field("paper", description="The model of the members table: a name, or a trained model's folder")
+    model: str = Field(
+        "paper", description="The model of the members table: a name, or a trained model's folder"
+    )
     also: Annotated[tuple[str, ...], Listed] = Field((), description="Other models to report beside it")
 
 
@@ -70,7 +76,9 @@ class Gradient(Section):
 
 
 class Compute(Section):
-    workers: int | None = Field(None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8")
+    workers: int | None = Field(
+        None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8"
+    )
     scheduler: str | None = Field(None, description="An existing Dask scheduler, as tcp://host:8786")
     partition_rows: int = Field(50_000, ge=100, description="Stars in each job of orbits and inference")
 
@@ -106,5 +114,7 @@ class Settings(Section):
                 raise ValueError(f"a source cannot be called {name!r}. Rename it")
             for kind in ("astrometry", "distances"):
                 if (wanted := getattr(source, kind)) and wanted not in self.named(kind):
-                    raise ValueError(f"[sources.{name}] no {kind} source is called '{wanted}'. {suggest(wanted, self.named(kind))}")
+                    raise ValueError(
+                        f"[sources.{name}] no {kind} source is called '{wanted}'. {suggest(wanted, self.named(kind))}"
+                    )
         return self

@@ -1,5 +1,7 @@
 """What a `[sources.NAME]` table of sgrdb.toml can say, and the presets that fill one in."""
 
+import os
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -10,7 +12,9 @@ from sgrdb.schema import Section, read_toml
 
 Kind = Literal["spectra", "astrometry", "distances", "objects"]
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Expression = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
+Expression = Annotated[
+    str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
+]
 
 PRESETS = SQL / "staging"
 SENTINELS = (-9999.99, -9999.0, -999.99, -999.9, -999.0, 999.0, 999.9, 999.99, 9999.0, 9999.99)
@@ -25,7 +29,7 @@ class Layout(Section):
 
 
 class PresetLayout(Layout):
-    patterns: dict[str, str] = {}  # ours = what its values look like, where the column's name is unknown
+    patterns: dict[str, str] = {}
     optional: tuple[str, ...] = ()
 
 
@@ -42,7 +46,7 @@ class Reading(Section):
 
 class Tap(Section):
     url: str = Field(pattern="^https?://", description="The TAP service, used when there is no path")
-    table: str = Field(description="Its Gaia table")
+    table: str = Field(pattern=r'^(\w+|"[^"]+")(\.(\w+|"[^"]+"))*$', description="Its Gaia table")
     chunk_rows: int = Field(20_000, ge=1, le=200_000, description="Positions uploaded with each query")
     timeout: float = Field(5400, gt=0, description="Seconds to wait for a query")
 
@@ -50,25 +54,46 @@ class Tap(Section):
 class Source(Layout):
     preset: str | None = Field(None, description="Fills in all that follows; what you set wins")
     kind: Kind = Field(description="spectra, astrometry, distances or objects")
-    path: Annotated[tuple[str, ...], Listed] = Field((), description="A file, glob, folder, URL or a list of them")
-    checksum: str | None = Field(None, pattern="^(md5|sha1|sha256):[0-9a-f]+$", description="Of a single URL, as sha256:...")
+    path: Annotated[tuple[str, ...], Listed] = Field(
+        (), description="A file, glob, folder, URL or a list of them"
+    )
+    checksum: str | None = Field(
+        None, pattern="^(md5|sha1|sha256):[0-9a-f]+$", description="Of a single URL, as sha256:..."
+    )
     min_rows: int = Field(0, ge=0, description="A file with fewer rows is refused as incomplete")
-    hdu: Annotated[tuple[int | str, ...], Listed] = Field((), description="FITS HDU, or several with aligned rows; else the first with rows")
+    hdu: Annotated[tuple[int | str, ...], Listed] = Field(
+        (), description="FITS HDU, or several with aligned rows; else the first with rows"
+    )
     sentinels: tuple[float, ...] = Field(SENTINELS, description="Numbers that mean missing")
     astrometry: str | None = Field(None, description="The astrometry source to match these spectra with")
     distances: str | None = Field(None, description="The distances source for these spectra")
     survey: str | None = Field(None, description="Spectra and distances with the same value belong together")
-    gaia_release: Literal["DR2", "EDR3", "DR3", "DR4"] | None = Field(None, description="Whose ids source_id holds")
+    gaia_release: Literal["DR2", "EDR3", "DR3", "DR4"] | None = Field(
+        None, description="Whose ids source_id holds"
+    )
     epoch: float | None = Field(None, gt=1900, lt=2100, description="Year of the positions")
-    prefilter: bool = Field(False, description="Astrometry: match only spectra that can still pass a selection")
+    prefilter: bool = Field(
+        False, description="Astrometry: match only spectra that can still pass a selection"
+    )
     vlos_offset: float = Field(0, description="Spectra: added to vlos, km/s")
     vlos_error_floor: float = Field(0, ge=0, description="Spectra: added in quadrature to vlos_error, km/s")
-    mh_error_floor: float = Field(0, ge=0, description="Added in quadrature to this source's [M/H] error, dex")
-    distance_error_floor: float = Field(0, ge=0, lt=1, description="Added in quadrature to this source's relative distance error")
+    mh_error_floor: float = Field(
+        0, ge=0, description="Added in quadrature to this source's [M/H] error, dex"
+    )
+    distance_error_floor: float = Field(
+        0, ge=0, lt=1, description="Added in quadrature to this source's relative distance error"
+    )
     tap: Tap | None = None
-    newer: tuple[str, ...] = Field((), description="URLs, or TAP tables, whose existence signals a newer release")
+    newer: tuple[str, ...] = Field(
+        (), description="URLs, or TAP tables, whose existence signals a newer release"
+    )
     credit: str = Field("", description="What to cite and acknowledge")
-    layouts: dict[str, PresetLayout] = Field({}, description="A preset's columns and cuts, for each form of its file")
+    patterns: dict[str, str] = Field(
+        {}, description="ours = a regular expression for its values, where the column's name is unknown"
+    )
+    layouts: dict[str, PresetLayout] = Field(
+        {}, description="A preset's columns and cuts, for each form of its file"
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -78,6 +103,9 @@ class Source(Layout):
         preset = read_preset(given["preset"])
         if "path" in given:  # these describe the archive's own file
             preset = {key: value for key, value in preset.items() if key not in ("checksum", "min_rows")}
+        for key in ("columns", "units"):
+            if isinstance(given.get(key), dict):
+                given = given | {key: preset.get(key, {}) | given[key]}
         if "tap" in preset and isinstance(given.get("tap"), dict):
             given = given | {"tap": preset["tap"] | given["tap"]}
         return preset | given
@@ -86,6 +114,12 @@ class Source(Layout):
     def _has_an_address(self) -> Self:
         if not self.path and not (self.tap and self.kind == "astrometry"):
             raise ValueError("needs a `path`")
+        if any(re.match(r"\w+://[^/]*@", url) for url in (*self.path, self.tap.url if self.tap else "")):
+            raise ValueError(
+                "a URL has a password in it, which would be stored with the results. Download the file yourself"
+            )
+        if any(re.match(r"(?!https?:)\w+://", url) for url in self.path):
+            raise ValueError("only http and https URLs can be fetched. Copy the files, and give their path")
         if self.checksum and len(self.path) != 1:
             raise ValueError("`checksum` needs a single `path`")
         return self
@@ -102,7 +136,7 @@ class Source(Layout):
                 columns=layout.columns | self.columns,
                 units={k: v for k, v in layout.units.items() if k not in self.columns} | self.units,
                 cuts={name: cut for name, cut in (layout.cuts | self.cuts).items() if cut},
-                patterns={k: v for k, v in layout.patterns.items() if k not in self.columns},
+                patterns={k: v for k, v in self.patterns.items() if k not in self.columns},
                 optional=tuple(name for name in layout.optional if name not in self.columns),
             )
             for layout in self.layouts.values() or [PresetLayout()]
@@ -117,4 +151,10 @@ def read_preset(name: str) -> dict[str, Any]:
     if name not in known:
         raise ValueError(f"unknown preset '{name}'. {suggest(name, known)}")
     preset = read_toml(PRESETS / f"{name}.toml")
-    return read_preset(preset.pop("like")) | preset if "like" in preset else preset
+    inherited = read_preset(preset.pop("like")) if "like" in preset else {}
+    inherited.pop("checksum", None)
+    if "path" in preset:
+        preset["path"] = preset["path"].replace(
+            "{vizier}", os.environ.get("SGRDB_VIZIER", "vizier.cds.unistra.fr")
+        )
+    return inherited | preset

@@ -1,5 +1,6 @@
 """What a project holds, and what is out of date, in words."""
 
+from sgrdb.archives.addresses import NotFetchedError
 from sgrdb.project import Project, Run
 from sgrdb.stages.plan import STAGES, advance
 from sgrdb.stages.record import is_published
@@ -9,7 +10,11 @@ from sgrdb.stages.state import State
 def out_of_date(state: State) -> str | None:
     """The first thing that a run would do, or None. It leaves the earlier stages' outputs in `state`."""
     for stage in STAGES:
-        if jobs := advance(state, stage):
+        try:
+            jobs = advance(state, stage)
+        except NotFetchedError as source:
+            return f"download ({source}), and what depends on it"
+        if jobs:
             sources = ", ".join(dict.fromkeys(job.source for job in jobs if job.source))
             return f"{stage}{f' ({sources})' if sources else ''}, and what depends on it"
     return None if is_published(state) else "publishing"
@@ -27,7 +32,9 @@ def status(project: Project) -> str:
             read = f"{sum(row['rows'] for row in rows):,} rows in {len(rows)} file(s), {len(distinct)} version(s) on record"
         lines.append(f"  {name} ({source.preset or source.kind}): {read}")
     lines += ["", summary(runs[-1]) if runs else "No run yet.", ""]
-    return "\n".join([*lines, f"Out of date: {pending}. Use `sgrdb run`." if pending else "Everything is up to date."])
+    return "\n".join(
+        [*lines, f"Out of date: {pending}. Use `sgrdb run`." if pending else "Everything is up to date."]
+    )
 
 
 def summary(run: Run) -> str:
@@ -42,7 +49,11 @@ def summary(run: Run) -> str:
     lines.append("Metallicity gradient, dex/Gyr")
     for fit in run["gradient"]:
         if fit["sample"] == "all" or len(run["stars"]) > 1:
-            result = f"{fit['slope']:.3f} +/- {fit['slope_error']:.3f}" if fit["status"] == "ok" else f"no slope: {fit['status']}"
+            result = (
+                f"{fit['slope']:.3f} +/- {fit['slope_error']:.3f}"
+                if fit["status"] == "ok"
+                else f"no slope: {fit['status']}"
+            )
             lines.append(f"  {fit['model']}, {fit['sample']}: {result} ({fit['n']:,} stars)")
     trained = (f"{name} on {card['simulation']}" for name, card in run["models"].items())
     return "\n".join([*lines, f"Trained: {'; '.join(trained)}"])

@@ -92,7 +92,10 @@ class Store:
         return File(path, self.digest_of(path), address, before)
 
     def remember_digests(self) -> None:
-        write_text(self._memory, json.dumps({path: known for path, known in self._digests.items() if Path(path).exists()}))
+        write_text(
+            self._memory,
+            json.dumps({path: known for path, known in self._digests.items() if Path(path).exists()}),
+        )
 
     def find(self, job: Job) -> Output | None:
         """The job's output, if it is there and undamaged."""
@@ -100,7 +103,9 @@ class Store:
         try:
             manifest = json.loads((folder / "manifest.json").read_text())
             whole = manifest["check"] == digest(manifest["facts"], manifest["files"])
-            if whole and all(self.digest_of(folder / name) == known for name, known in manifest["files"].items()):
+            if whole and all(
+                self.digest_of(folder / name) == known for name, known in manifest["files"].items()
+            ):
                 return Output(job.source, job.label, job.key, folder, manifest["facts"])
         except (OSError, ValueError, KeyError):
             pass
@@ -122,10 +127,14 @@ def execute(job: Job, folder: Path, threads: int | None = None) -> None:
     scratch.mkdir(parents=True)
     token = budget.set(threads)
     try:
-        facts = json.loads(json.dumps(getattr(importlib.import_module(module), name)(scratch, **job.arguments)))
+        facts = json.loads(
+            json.dumps(getattr(importlib.import_module(module), name)(scratch, **job.arguments))
+        )
         for given in job.arguments.values():
             if isinstance(given, File) and stamp(given.path) != given.stamp:
-                raise SgrdbError(f"{given.path} changed while it was being read. Run again when it is complete.")
+                raise SgrdbError(
+                    f"{given.path} changed while it was being read. Run again when it is complete."
+                )
         files = {path.name: file_digest(path) for path in sorted(scratch.iterdir())}
         manifest = {"facts": facts, "files": files, "check": digest(facts, files)}
         write_text(scratch / "manifest.json", json.dumps(manifest))

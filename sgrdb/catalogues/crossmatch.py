@@ -27,7 +27,9 @@ _ADDED = ("separation", "n_candidates")
 class _Side:
     def __init__(self, table: Any, label: str, columns: Mapping[str, str]) -> None:
         self.reader = open_table(table, label)
-        self.staging = Staging(self.reader, Reading(kind="positions", layouts=(PresetLayout(columns=dict(columns)),)))
+        self.staging = Staging(
+            self.reader, Reading(kind="positions", layouts=(PresetLayout(columns=dict(columns)),))
+        )
         self.unplaced = 0
         self.failure: SgrdbError | None = None
 
@@ -49,10 +51,16 @@ class Crossmatch:
 
 
 def match_tables(
-    left: Any, right: Any, radius_arcsec: float, left_columns: Mapping[str, str], right_columns: Mapping[str, str]
+    left: Any,
+    right: Any,
+    radius_arcsec: float,
+    left_columns: Mapping[str, str],
+    right_columns: Mapping[str, str],
 ) -> Crossmatch:
     if not 0 < radius_arcsec <= MAX_RADIUS_ARCSEC:
-        raise SgrdbError(f"The radius is {radius_arcsec} arcsec. It must be above 0 and at most {MAX_RADIUS_ARCSEC}.")
+        raise SgrdbError(
+            f"The radius is {radius_arcsec} arcsec. It must be above 0 and at most {MAX_RADIUS_ARCSEC}."
+        )
     sides = _Side(left, "the left table", left_columns), _Side(right, "the right table", right_columns)
     targets, sources = (pa.RecordBatchReader.from_batches(_POSITIONS, side.positions()) for side in sides)
     with session(targets=targets, sources=sources) as db:
@@ -68,10 +76,15 @@ def match_tables(
     shared = names[0] & names[1] | set(_ADDED)
     for i, suffix in enumerate(("_left", "_right")):
         halves[i] = halves[i].rename_columns(
-            [unused_name(name, suffix, names[0] | names[1]) if name.lower() in shared else name for name in halves[i].column_names]
+            [
+                unused_name(name, suffix, names[0] | names[1]) if name.lower() in shared else name
+                for name in halves[i].column_names
+            ]
         )
     table = side_by_side(*halves, described(found.select(_ADDED)))
-    return Crossmatch(table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced))
+    return Crossmatch(
+        table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced)
+    )
 
 
 def _take(reader: Reader, rows: pa.ChunkedArray) -> pa.Table:

@@ -37,14 +37,26 @@ def as_text(values: pa.Array, where: str) -> pa.Array:
 
 
 def _whole(values: pa.Array) -> pa.Array:
-    return values.cast(pa.int64() if pc.all(pc.equal(pc.floor(values), values), min_count=0).as_py() else pa.string())
+    return values.cast(
+        pa.int64() if pc.all(pc.equal(pc.floor(values), values), min_count=0).as_py() else pa.string()
+    )
 
 
 def survey_ids(values: pa.Array, where: str) -> pa.Array:
+    """Text. Numbers joined by underscores lose their padding, in which catalogues differ."""
+    if pa.types.is_integer(values.type) and (pc.max(values).as_py() or 0) < 10**16:
+        return values.cast(pa.string())
     text = as_text(values, where)
+    if pc.any(pc.match_substring(text, "_0")).as_py():
+        numeric = pc.match_substring_regex(text, r"^\d+(_\d+)+$")
+        text = pc.if_else(numeric, pc.replace_substring_regex(text, r"_0+(\d)", r"_\1"), text)
     long = text.filter(pc.greater(pc.utf8_length(text), 16))[:1000]
     digits = long.filter(pc.utf8_is_digit(long)).to_pylist()
-    if len(digits) >= 3 and not any(int(number[15:]) for number in digits) and any(n[14] != "0" for n in digits):
+    if (
+        len(digits) >= 3
+        and not any(int(number[15:]) for number in digits)
+        and any(n[14] != "0" for n in digits)
+    ):
         raise _rounded(where, f"all have zeros after the 15th digit, as in {digits[0]}")
     return text
 
@@ -58,12 +70,18 @@ def gaia_ids(values: pa.Array, where: str) -> pa.Array:
     try:
         ids = values.cast(pa.int64())
     except pa.ArrowInvalid as error:
-        raise BadIdError(f'{where} does not hold Gaia ids ({error}). Map source_id to another column, or to "".') from None
+        raise BadIdError(
+            f'{where} does not hold Gaia ids ({error}). Map source_id to another column, or to "".'
+        ) from None
     ids = null_where(pc.less_equal(ids, 0), ids)
     sample = ids.drop_null().to_numpy()
     survey_ids(pa.array(sample[sample > 10**16][:1000]), where)
     # Real ids are multiples of 128, so a float holds all of those below 2^60 and a quarter of these.
     large = np.unique(sample[sample > 2**61][:1000])
-    if len(large) >= 20 and (large.astype(np.float64).astype(np.int64) == large).all() and (large % 2048).any():
+    if (
+        len(large) >= 20
+        and (large.astype(np.float64).astype(np.int64) == large).all()
+        and (large % 2048).any()
+    ):
         raise _rounded(where, "every one is a value that a 64-bit float can hold")
     return ids

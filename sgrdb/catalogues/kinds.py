@@ -32,25 +32,38 @@ _REQUIRED = {
 # Columns that can stand in for the one named, and for those that go with it.
 STAND_INS = {
     "ra": {"l": "ra", "b": "dec"},
-    "pmra": {"pml": "pmra", "pml_error": "pmra_error", "pmb": "pmdec", "pmb_error": "pmdec_error", "pml_pmb_corr": "pmra_pmdec_corr"},
+    "pmra": {
+        "pml": "pmra",
+        "pml_error": "pmra_error",
+        "pmb": "pmdec",
+        "pmb_error": "pmdec_error",
+        "pml_pmb_corr": "pmra_pmdec_corr",
+    },
     "distance_error": {"distance_p16": "distance_error", "distance_p84": "distance_error"},
     "mh_error": {"mh_p16": "mh_error", "mh_p84": "mh_error"},
 }
 
 
 def schema(kind: str) -> pa.Schema:
-    return pa.schema([*((name, IDS.get(name, pa.float64())) for name in STORED[kind]), ("reason", pa.string())])
+    return pa.schema(
+        [*((name, IDS.get(name, pa.float64())) for name in STORED[kind]), ("reason", pa.string())]
+    )
 
 
 def accepted(kind: str) -> list[str]:
-    return [*STORED[kind], *(name for key, group in STAND_INS.items() if key in STORED[kind] for name in group)]
+    return [
+        *STORED[kind],
+        *(name for key, group in STAND_INS.items() if key in STORED[kind] for name in group),
+    ]
 
 
 def provided(given: Collection[str]) -> set[str]:
     """The stored columns that these inputs amount to."""
     result = set(given)
     for group in STAND_INS.values():
-        result |= {ours for ours in group.values() if all(name in given for name in group if group[name] == ours)}
+        result |= {
+            ours for ours in group.values() if all(name in given for name in group if group[name] == ours)
+        }
     return result
 
 

@@ -31,15 +31,21 @@ def link(settings: Settings, columns: Columns) -> dict[str, Links]:
 
 def _link(settings: Settings, columns: Columns, name: str) -> Links:
     astrometry = _providers(settings, columns, name, "astrometry", "pmra")
-    described = {(s.id_release, s.epoch, s.prefilter) for s in (settings.sources[each] for each in astrometry)}
+    described = {
+        (s.id_release, s.epoch, s.prefilter) for s in (settings.sources[each] for each in astrometry)
+    }
     if len(described) > 1:
-        raise SgrdbError(f"[sources.{name}] could take any of {', '.join(astrometry)}, which differ. Choose: astrometry = \"NAME\".")
+        raise SgrdbError(
+            f'[sources.{name}] could take any of {", ".join(astrometry)}, which differ. Choose: astrometry = "NAME".'
+        )
     owner = astrometry[0] if astrometry else name
     release = settings.sources[owner].id_release
 
     found = _providers(settings, columns, name, "distances", "distance")
     if len(found) > 1:
-        raise SgrdbError(f"[sources.{name}] could take distances from {' or '.join(found)}. Choose: distances = \"NAME\".")
+        raise SgrdbError(
+            f'[sources.{name}] could take distances from {" or ".join(found)}. Choose: distances = "NAME".'
+        )
     if not found:
         return Links(astrometry=astrometry, distances=None, key=None, comparable_ids=False, release=release)
     distances, theirs = found[0], settings.sources[found[0]].id_release
@@ -58,7 +64,13 @@ def _link(settings: Settings, columns: Columns, name: str) -> Links:
         )
     else:
         key = "source_id"
-    return Links(astrometry=astrometry, distances=distances, key=key, comparable_ids=comparable and bool(release), release=release)
+    return Links(
+        astrometry=astrometry,
+        distances=distances,
+        key=key,
+        comparable_ids=comparable and bool(release),
+        release=release,
+    )
 
 
 def _providers(settings: Settings, columns: Columns, name: str, kind: str, own: str) -> tuple[str, ...]:
@@ -69,14 +81,18 @@ def _providers(settings: Settings, columns: Columns, name: str, kind: str, own: 
     survey, offered = settings.sources[name], settings.named(kind)
     if chosen := getattr(survey, kind):
         return (chosen,)
-    if kin := tuple(other for other, source in offered.items() if source.survey and source.survey == survey.survey):
+    if kin := tuple(
+        other for other, source in offered.items() if source.survey and source.survey == survey.survey
+    ):
         return kin
     surveys = settings.named("spectra")
     claimed = {getattr(source, kind) for source in surveys.values()}
     general = tuple(other for other, source in offered.items() if not source.survey)
     free = tuple(other for other in general if other not in claimed)
     if own in columns[name]:
-        needed = any(own not in columns[other] and not getattr(source, kind) for other, source in surveys.items())
+        needed = any(
+            own not in columns[other] and not getattr(source, kind) for other, source in surveys.items()
+        )
         return () if needed else free
     if not general:
         what = "proper motions" if kind == "astrometry" else "distances"

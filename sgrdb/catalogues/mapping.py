@@ -12,7 +12,9 @@ from sgrdb.sources import PresetLayout, Reading
 from sgrdb.tables.base import Column, Reader
 
 # A string, a number, a cast or a function's name; else a quoted or a bare name.
-_TOKEN = re.compile(r"""'(?:[^']|'')*'|\b\d[\w.]*|::\s*\w+|\b(?i:as)\s+\w+|\w+(?=\s*\()|"((?:[^"]|"")+)"|(\w+)""")
+_TOKEN = re.compile(
+    r"""'(?:[^']|'')*'|\b\d[\w.]*|::\s*\w+|\b(?i:as)\s+\w+|\w+(?=\s*\()|"((?:[^"]|"")+)"|(\w+)"""
+)
 _KEYWORDS = re.compile(
     "and|or|not|is|null|in|between|case|when|then|else|end|true|false|like|ilike|glob|similar|to|distinct|from|escape",
     re.IGNORECASE,
@@ -60,7 +62,9 @@ def _bind(reader: Reader, reading: Reading, layout: PresetLayout) -> Mapping:
     accepted = kinds.accepted(reading.kind)
     for ours in (*layout.columns, *layout.units):
         if ours not in accepted:
-            raise SgrdbError(f"{reader.label}: '{ours}' is not a column of {reading.kind}. {suggest(ours, accepted)}")
+            raise SgrdbError(
+                f"{reader.label}: '{ours}' is not a column of {reading.kind}. {suggest(ours, accepted)}"
+            )
     mapping = Mapping()
     for ours, text in layout.columns.items():
         try:
@@ -122,14 +126,16 @@ def _term(reader: Reader, text: str, role: str) -> Term:
 
 
 def _by_pattern(reader: Reader, ours: str, pattern: str) -> Term:
-    head = next((batch for batch in reader.batches() if len(batch)), pa.table({})).slice(0, 1000)
-    found = [
-        column
-        for column in reader.columns
-        if column.name in head.column_names
-        and not pa.types.is_nested(head[column.name].type)
-        and pc.all(pc.match_substring_regex(head[column.name].cast(pa.string()), pattern)).as_py()
-    ]
+    """The one column in which nearly all of the first values look right."""
+    head = next((batch for batch in reader.batches() if len(batch)), None)
+
+    def fits(column: Column) -> bool:
+        if head is None or pa.types.is_nested(kind := head[column.name].type) or pa.types.is_floating(kind):
+            return False
+        values = head[column.name].slice(0, 1000).cast(pa.string())
+        return (pc.sum(pc.match_substring_regex(values, pattern)).as_py() or 0) > 0.9 * len(values)
+
+    found = list(filter(fits, reader.columns))
     if len(found) != 1:
         raise MissingColumnError(
             f"{reader.label}: {len(found)} columns look like its '{ours}' ({pattern}). Name the right one: "
@@ -158,4 +164,6 @@ def _add_unit(reader: Reader, layout: PresetLayout, mapping: Mapping, ours: str)
     elif (factor := units.factor(unit, ours)) is not None:
         mapping.factors[ours] = factor
     else:
-        raise SgrdbError(f"{reader.label}: '{term.text}' is in '{unit}', which is no unit for {ours}. {remedy}")
+        raise SgrdbError(
+            f"{reader.label}: '{term.text}' is in '{unit}', which is no unit for {ours}. {remedy}"
+        )

@@ -54,11 +54,7 @@ class Staging:
                     f"{high:.0f} {unit}, the range of {ours}. Check the column, and state its unit (the source's units, "
                     "or --unit) or the numbers that mean missing (its sentinels)."
                 )
-        if self.rows < self.reading.min_rows:
-            raise SgrdbError(
-                f"{self.reader.label} has {self.rows} rows, but at least {self.reading.min_rows} were expected. "
-                "Get a new copy or, if this one is whole, lower the source's min_rows."
-            )
+        check_rows(self.reader.label, self.rows, self.reading)
 
     def _stage(self, batch: pa.Table) -> pa.Table:
         arrays, floats = {}, {}
@@ -82,7 +78,10 @@ class Staging:
         arrays |= {ours: float_array(values) for ours, values in floats.items()}
         arrays["reason"] = self._reasons(batch, arrays)
         schema = kinds.schema(self.reading.kind)
-        return pa.table([arrays[f.name] if f.name in arrays else pa.nulls(len(batch), f.type) for f in schema], schema=schema)
+        return pa.table(
+            [arrays[f.name] if f.name in arrays else pa.nulls(len(batch), f.type) for f in schema],
+            schema=schema,
+        )
 
     def _where(self, name: str) -> str:
         return f"{self.reader.label}, column '{name}'"
@@ -103,7 +102,9 @@ class Staging:
             raise SgrdbError(f'{where} has several values in each row. Pick one, as in "NAME[1]".')
         result = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         sentinels = np.array(self.reading.sentinels, np.float32)
-        if len(sentinels) and len(suspect := np.flatnonzero(np.abs(result) >= np.abs(sentinels).min() * 0.999)):
+        if len(sentinels) and len(
+            suspect := np.flatnonzero(np.abs(result) >= np.abs(sentinels).min() * 0.999)
+        ):
             result = result.copy()
             with np.errstate(over="ignore"):
                 result[suspect[np.isin(result[suspect].astype(np.float32), sentinels)]] = np.nan
@@ -113,8 +114,8 @@ class Staging:
         low, high = INPUTS[ours].valid or (-np.inf, np.inf)
         outside = (values < low) | (values > high)
         if ours in ("ra", "dec", "distance", "vlos"):  # where a wrong unit or column shows
-            self._invalid[ours] += np.count_nonzero(outside)
-            self._given[ours] += np.count_nonzero(values == values)
+            self._invalid[ours] += int(np.count_nonzero(outside))
+            self._given[ours] += int(np.count_nonzero(values == values))
         values[outside] = np.nan
 
     @cached_property
@@ -131,7 +132,9 @@ class Staging:
             return rows.select(duckdb.SQLExpression(term.sql)).to_arrow_table().column(0).combine_chunks()
         except duckdb.Error as error:
             message = str(error).splitlines()[0]
-            raise SgrdbError(f'{self.reader.label}: "{term.text}" is no column, and fails as SQL: {message}') from None
+            raise SgrdbError(
+                f'{self.reader.label}: "{term.text}" is no column, and fails as SQL: {message}'
+            ) from None
 
     def _operand(self, column: Column, batch: pa.Table, numeric: bool) -> pa.Array:
         """SQL sees NULL for NaN and sentinels, since it ranks NaN above every number."""
@@ -148,12 +151,24 @@ class Staging:
             if step in self.mapping.cuts:
                 passes = self._evaluate(self.mapping.cuts[step], batch, numeric=True)
                 if passes.type != pa.bool_():
-                    raise SgrdbError(f"{self.reader.label}: the cut '{step}' is not a condition. Write one, as in \"snr > 20\".")
+                    raise SgrdbError(
+                        f"{self.reader.label}: the cut '{step}' is not a condition. Write one, as in \"snr > 20\"."
+                    )
             else:
-                passes = pc.is_valid(pc.add(arrays["ra"], arrays["dec"]) if step == "position" else arrays[step])
+                passes = pc.is_valid(
+                    pc.add(arrays["ra"], arrays["dec"]) if step == "position" else arrays[step]
+                )
             if not pc.all(passes, skip_nulls=False).as_py():
                 failed = pc.if_else(passes.fill_null(False), failed, step)
         return failed
+
+
+def check_rows(label: str, rows: int, reading: Reading) -> None:
+    if rows < reading.min_rows:
+        raise SgrdbError(
+            f"{label} has {rows} rows, but at least {reading.min_rows} were expected. "
+            "Get a new copy or, if this one is whole, lower the source's min_rows."
+        )
 
 
 def _derive(floats: Floats) -> None:
@@ -165,12 +180,16 @@ def _derive(floats: Floats) -> None:
     if "l" in floats and "b" in floats:
         floats["ra"], floats["dec"], _ = galactic_to_icrs(floats["l"], floats["b"])
     if "pml" in floats:
-        turn = galactic_to_icrs(*sky_angles(sky_basis(floats["ra"], floats["dec"])[:, 0] @ ICRS_TO_GALACTIC.T))[2]
+        turn = galactic_to_icrs(
+            *sky_angles(sky_basis(floats["ra"], floats["dec"])[:, 0] @ ICRS_TO_GALACTIC.T)
+        )[2]
         floats["pmra"], floats["pmdec"] = np.einsum("nij,jn->in", turn, [floats["pml"], floats["pmb"]])
         if "pml_error" in floats:
             along_l, along_b = floats["pml_error"], floats["pmb_error"]
             mixed = np.nan_to_num(floats.get("pml_pmb_corr", 0.0)) * along_l * along_b
             covariance = np.einsum("nij,jkn,nlk->iln", turn, [[along_l**2, mixed], [mixed, along_b**2]], turn)
-            floats["pmra_error"], floats["pmdec_error"] = np.sqrt(np.abs([covariance[0, 0], covariance[1, 1]]))
+            floats["pmra_error"], floats["pmdec_error"] = np.sqrt(
+                np.abs([covariance[0, 0], covariance[1, 1]])
+            )
             scale = np.maximum(floats["pmra_error"] * floats["pmdec_error"], 1e-300)
             floats["pmra_pmdec_corr"] = np.clip(covariance[0, 1] / scale, -1, 1)

@@ -22,7 +22,12 @@ def rotation(axis: int, angle_deg: float) -> np.ndarray:
 
 
 # The Galactic pole and node in ICRS, consistent with astropy's Galactic frame.
-ICRS_TO_GALACTIC = rotation(2, 180 - 122.931925255) @ rotation(1, 90 - 27.128252414968) @ rotation(2, 192.859477894776)
+ICRS_TO_GALACTIC = (
+    rotation(2, 180 - 122.931925255) @ rotation(1, 90 - 27.128252414968) @ rotation(2, 192.859477894776)
+)
+
+# Majewski et al. 2003, turned over so that longitude grows along the leading arm.
+GALACTIC_TO_SGR = np.diag([1, -1, -1]) @ rotation(2, 194.1) @ rotation(0, 76.5) @ rotation(2, 183.8)
 
 
 def galactocentric_frame(sun: Sun) -> tuple[np.ndarray, np.ndarray]:
@@ -81,3 +86,9 @@ def galactic_to_icrs(l: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarr
     basis = sky_basis(l, b) @ ICRS_TO_GALACTIC
     ra, dec = sky_angles(basis[:, 0])
     return ra, dec, sky_basis(ra, dec)[:, 1:] @ basis[:, 1:].transpose(0, 2, 1)
+
+
+def sgr_coordinates(ra: np.ndarray, dec: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Heliocentric Lambda in [-180, 180), positive in the leading arm, and Beta."""
+    lon, lat = sky_angles(sky_basis(ra, dec)[:, 0] @ (GALACTIC_TO_SGR @ ICRS_TO_GALACTIC).T)
+    return (lon + 180) % 360 - 180, lat

@@ -22,6 +22,13 @@ def spheroid_density(spheroid: Spheroid, m: np.ndarray) -> np.ndarray:
     return s.density * x**-s.gamma * (1 + x**s.alpha) ** ((s.gamma - s.beta) / s.alpha) * taper
 
 
+def with_mass(mass: float, **shape: float) -> Spheroid:
+    """The sphere of this shape that has this total mass."""
+    r = np.exp(LOG_RADII)
+    unit = np.trapezoid(4 * np.pi * r**3 * spheroid_density(Spheroid(density=1, **shape), r), LOG_RADII)
+    return Spheroid(density=mass / unit, **shape)
+
+
 def solve_harmonics(density: np.ndarray, degrees: np.ndarray) -> np.ndarray:
     """The potential's terms from the density's, both (len(LOG_RADII), len(degrees))."""
     step = LOG_RADII[1] - LOG_RADII[0]

@@ -56,7 +56,9 @@ def _evaluate(potential: np.ndarray, w: np.ndarray, vertical: bool) -> None:
         w[_VALUE + i] = value_at(potential, w[_R + i], w[_Z + i])
     for i in range(_BLOCK):
         R2, other = w[_R + i] ** 2, w[_PU2 + i] if vertical else w[_PV2 + i]
-        w[_VALUE + i] = w[_METRIC + i] * (2 * (w[_ENERGY + i] - w[_VALUE + i]) * R2 - w[_LZ2 + i]) - other * R2
+        w[_VALUE + i] = (
+            w[_METRIC + i] * (2 * (w[_ENERGY + i] - w[_VALUE + i]) * R2 - w[_LZ2 + i]) - other * R2
+        )
 
 
 @inline
@@ -173,7 +175,11 @@ def _start(tables: Tables, xv: np.ndarray, n: int, w: np.ndarray, i: int) -> boo
     w[_A + i], w[_B + i], w[_S + i], w[_C + i], w[_PU2 + i], w[_PV2 + i] = a, b, s, c, pu2, pv2
 
     reach = max(tables.by_energy[f, 1], 1.01 * a)
-    for turn, here, beyond, p2 in ((_INNER, a, 0.0, pu2), (_OUTER, a, reach, pu2), (_TOP, c / (1 + s), 1.0, pv2)):
+    for turn, here, beyond, p2 in (
+        (_INNER, a, 0.0, pu2),
+        (_OUTER, a, reach, pu2),
+        (_TOP, c / (1 + s), 1.0, pv2),
+    ):
         w[turn + _IN + i], w[turn + _IN_VALUE + i] = here, p2 * R * R
         w[turn + _OUT + i], w[turn + _OUT_VALUE + i] = beyond, 0.0
     return True

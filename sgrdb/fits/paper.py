@@ -39,7 +39,9 @@ def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
         exponents.append(-(offset**2 / total + residual**2 / spread) / 2)
         heights.append(p["weights"][k] * jax.lax.rsqrt(total * spread))
     top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, exponents))
-    mixture = sum(height * jnp.exp(exponent - top) for height, exponent in zip(heights, exponents, strict=True))
+    mixture = sum(
+        height * jnp.exp(exponent - top) for height, exponent in zip(heights, exponents, strict=True)
+    )
     return top + jnp.log(mixture / (2 * np.pi))
 
 
@@ -49,7 +51,14 @@ def _sampler() -> Sampler:
 
 
 def fit_paper(
-    ts: np.ndarray, ts_error: np.ndarray, mh: np.ndarray, mh_error: np.ndarray, *, seed: int, warmup: int, samples: int
+    ts: np.ndarray,
+    ts_error: np.ndarray,
+    mh: np.ndarray,
+    mh_error: np.ndarray,
+    *,
+    seed: int,
+    warmup: int,
+    samples: int,
 ) -> Posterior:
     stars = {"ts": ts, "ts_variance": ts_error**2, "mh": mh, "mh_variance": mh_error**2}
     line = {"slope": 0.0, "intercept": np.mean(mh), "scatter": np.std(mh) + 0.01}

@@ -41,50 +41,73 @@ class Posterior:
             ess = float(np.min(effective_sample_size(self.draws[name])))
         count = np.prod(self.draws[name].shape[:2])
         converged = r_hat < 1.05 and ess > 200 and self.divergences <= 0.01 * count
-        numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
+        numbers = {
+            key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))
+        }
         return numbers | {"status": "ok" if converged else "not converged", "divergences": self.divergences}
 
 
 class Sampler:
     """`prior()` is a NumPyro model; `log_likelihood(parameters, stars)` gives one value for each star."""
 
-    def __init__(self, prior: Callable[[], Parameters], log_likelihood: Callable[[Parameters, Stars], jax.Array]) -> None:
-        if not jax.config.jax_compilation_cache_dir:  # machine code suits one processor only
+    def __init__(
+        self, prior: Callable[[], Parameters], log_likelihood: Callable[[Parameters, Stars], jax.Array]
+    ) -> None:
+        if not jax.config.values["jax_compilation_cache_dir"]:  # machine code suits one processor only
             jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax") / socket.gethostname()))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
         self._prior, self._log_likelihood = prior, log_likelihood
         with jax.enable_x64(True):
             sites = handlers.trace(handlers.substitute(prior, substitute_fn=_anywhere)).get_trace()
-            self._supports = {name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"}
-            self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[1]
+            self._supports = {
+                name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"
+            }
+            self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[
+                1
+            ]
         self._energy = jax.jit(self._energy_and_gradient)
         self._chain = jax.jit(self._run_chain, static_argnames=("warmup", "samples"))
         self._constrain_all = jax.jit(jax.vmap(self._constrain))
 
     def _free(self, parameters: Parameters) -> Parameters:
-        return {name: biject_to(support).inv(jnp.asarray(parameters[name], float)) for name, support in self._supports.items()}
+        return {
+            name: biject_to(support).inv(jnp.asarray(parameters[name], float))
+            for name, support in self._supports.items()
+        }
 
     def _constrain(self, point: jax.Array) -> Parameters:
         return constrain_fn(self._prior, (), {}, self._unravel(point))
 
-    def _energy_and_gradient(self, point: jax.Array, blocks: Stars, count: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def _energy_and_gradient(
+        self, point: jax.Array, blocks: Stars, count: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
         parameters, pull_back = jax.vjp(self._constrain, point)
 
         def add_block(index: jax.Array, total: Any) -> Any:
             stars = jax.tree.map(lambda values: values[index], blocks)
-            term = jax.value_and_grad(lambda p: -jnp.sum(stars["weight"] * self._log_likelihood(p, stars)))(parameters)
+            term = jax.value_and_grad(lambda p: -jnp.sum(stars["weight"] * self._log_likelihood(p, stars)))(
+                parameters
+            )
             return jax.tree.map(jnp.add, total, term)
 
-        value, gradient = jax.lax.fori_loop(0, count, add_block, (0.0, jax.tree.map(jnp.zeros_like, parameters)))
-        prior, prior_gradient = jax.value_and_grad(lambda x: potential_energy(self._prior, (), {}, self._unravel(x)))(point)
+        value, gradient = jax.lax.fori_loop(
+            0, count, add_block, (0.0, jax.tree.map(jnp.zeros_like, parameters))
+        )
+        prior, prior_gradient = jax.value_and_grad(
+            lambda x: potential_energy(self._prior, (), {}, self._unravel(x))
+        )(point)
         return value + prior, pull_back(gradient)[0] + prior_gradient
 
-    def _run_chain(self, key: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int) -> Any:
+    def _run_chain(
+        self, key: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int
+    ) -> Any:
         @jax.custom_vjp
         def energy(point: jax.Array) -> jax.Array:
             return self._energy_and_gradient(point, *data)[0]
 
-        energy.defvjp(lambda point: self._energy_and_gradient(point, *data), lambda gradient, scale: (scale * gradient,))
+        energy.defvjp(
+            lambda point: self._energy_and_gradient(point, *data), lambda gradient, scale: (scale * gradient,)
+        )
         start, step = hmc(lambda white: energy(mode + root @ white), algo="NUTS")
         key, spread = jax.random.split(key)
         first = start(
@@ -99,7 +122,9 @@ class Sampler:
         points, diverging = jax.lax.scan(advance, first, length=warmup + samples)[1]
         return points[warmup:], diverging[warmup:].sum()
 
-    def sample(self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int) -> Posterior:
+    def sample(
+        self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int
+    ) -> Posterior:
         """Sample around the best of the modes that the starts lead to."""
         with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
             data = _in_blocks(stars)
@@ -107,7 +132,10 @@ class Sampler:
             keys = jax.random.split(jax.random.key(seed), CHAINS)
             chains = [self._chain(key, mode, root, data, warmup=warmup, samples=samples) for key in keys]
             draws = self._constrain_all(np.concatenate([points for points, _ in chains]))
-        shaped = {name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:]) for name, values in draws.items()}
+        shaped = {
+            name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:])
+            for name, values in draws.items()
+        }
         return Posterior(shaped, sum(int(count) for _, count in chains))
 
     def _laplace(self, data: Any, starts: list[Parameters]) -> tuple[np.ndarray, np.ndarray]:
@@ -118,9 +146,15 @@ class Sampler:
             return float(value), np.asarray(gradient)
 
         points = (np.asarray(ravel_pytree(self._free(start))[0]) for start in starts)
-        fits = [minimize(energy, point, jac=True, method="L-BFGS-B", options={"ftol": 1e-12, "maxcor": 30}) for point in points]
+        fits = [
+            minimize(energy, point, jac=True, method="L-BFGS-B", options={"ftol": 1e-12, "maxcor": 30})
+            for point in points
+        ]
         mode = min(fits, key=lambda fit: np.nan_to_num(fit.fun, nan=np.inf)).x
-        hessian = np.array([energy(mode + step)[1] - energy(mode - step)[1] for step in 1e-5 * np.eye(len(mode))]) / 2e-5
+        hessian = (
+            np.array([energy(mode + step)[1] - energy(mode - step)[1] for step in 1e-5 * np.eye(len(mode))])
+            / 2e-5
+        )
         curvatures, axes = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 2)
         return mode, axes / np.sqrt(np.maximum(curvatures, 0.1))
 

@@ -42,12 +42,16 @@ def find_model(name: str, relative_to: Path = Path()) -> Model:
     folder = MODELS / name if name in shipped else (relative_to / Path(name).expanduser()).resolve()
     folder = folder.parent if folder.name in (CARD, WEIGHTS) else folder
     if not (folder / CARD).is_file():
-        raise SgrdbError(f"'{name}' is neither a shipped model nor a folder from `sgrdb train`. {suggest(name, shipped)}")
+        raise SgrdbError(
+            f"'{name}' is neither a shipped model nor a folder from `sgrdb train`. {suggest(name, shipped)}"
+        )
     try:
         card = validate(Card, json.loads((folder / CARD).read_text(encoding="utf-8")), folder / CARD)
     except ValueError as error:
         raise SgrdbError(f"{folder / CARD} is damaged ({error}). Restore it, or train again.") from None
     if not (folder / WEIGHTS).is_file() or file_digest(folder / WEIGHTS) != card.weights_digest:
-        raise SgrdbError(f"{folder / WEIGHTS} is not the file that its card describes. Restore it, or train again.")
+        raise SgrdbError(
+            f"{folder / WEIGHTS} is not the file that its card describes. Restore it, or train again."
+        )
     label = f"./{folder.name}" if folder.name in shipped and name not in shipped else folder.name
     return Model(label, folder, card)

@@ -21,7 +21,9 @@ class PaperNetwork(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(6))
         self.register_buffer("scale", torch.ones(6))
-        hidden = [layer for width in (6, 256, 256) for layer in (nn.Linear(width, 256), nn.ReLU(inplace=True))]
+        hidden = [
+            layer for width in (6, 256, 256) for layer in (nn.Linear(width, 256), nn.ReLU(inplace=True))
+        ]
         self.layers = nn.Sequential(*hidden, nn.Linear(256, 2))
 
     def forward(self, observed: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -47,4 +49,9 @@ class PaperNetwork(nn.Module):
             moments.append(torch.stack([mean.mean(1), log_variance.exp().mean(1) + spread]))
         ts, variance = torch.cat(moments, dim=1).cpu().numpy()
         error = np.sqrt(variance)
-        return {"ts": ts, "ts_error": error, "ts_p16": ts - _ONE_SIGMA * error, "ts_p84": ts + _ONE_SIGMA * error}
+        return {
+            "ts": ts,
+            "ts_error": error,
+            "ts_p16": ts - _ONE_SIGMA * error,
+            "ts_p84": ts + _ONE_SIGMA * error,
+        }

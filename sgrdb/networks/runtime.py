@@ -47,7 +47,9 @@ def fit(
             batches = torch.randperm(len(data[0])).split(batch_size)
             for step, rows in enumerate(batches):
                 progress = (epoch + step / len(batches)) / epochs
-                optimiser.param_groups[0]["lr"] = rate * min(50 * progress + 0.01, 1) * (1 + np.cos(np.pi * progress)) / 2
+                optimiser.param_groups[0]["lr"] = (
+                    rate * min(50 * progress + 0.01, 1) * (1 + np.cos(np.pi * progress)) / 2
+                )
                 optimiser.zero_grad()
                 loss(*(values[rows] for values in data)).backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)

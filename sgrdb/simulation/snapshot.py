@@ -45,12 +45,16 @@ def read_snapshot(path: Path, name: str | None = None) -> Snapshot:
         table = read_whole(reader)
         found = {column: reader.find(column) for column in (*LAYOUT, "energy")}
         with reading(str(path)):
-            columns = {key: table[column.name].to_numpy().astype(float) for key, column in found.items() if column}
+            columns = {
+                key: table[column.name].to_numpy().astype(float) for key, column in found.items() if column
+            }
     else:
         with reading(str(path)), open_bytes(path) as stream, warnings.catch_warnings(action="ignore"):
             rows = np.loadtxt(stream, ndmin=2)
         if rows.shape[1] < len(LAYOUT):
-            raise SgrdbError(f"{path} has {rows.shape[1]} columns. A snapshot has {len(LAYOUT)}: {', '.join(LAYOUT)}.")
+            raise SgrdbError(
+                f"{path} has {rows.shape[1]} columns. A snapshot has {len(LAYOUT)}: {', '.join(LAYOUT)}."
+            )
         columns = dict(zip((*LAYOUT, "energy"), rows.T, strict=False))
     bad = ~np.isfinite(list(columns.values())).all(axis=0)
     bad |= (columns["Tstrip"] > 0) | (columns["distance"] <= 0) | (np.abs(columns["dec"]) > 90)
@@ -67,5 +71,7 @@ def balanced(ts: np.ndarray, each: int, rng: np.random.Generator, label: str) ->
     wraps = {"old": np.flatnonzero(ts < OLD_WRAP), "young": np.flatnonzero((ts >= OLD_WRAP) & (ts < 0))}
     for wrap, rows in wraps.items():
         if len(rows) < each:
-            raise SgrdbError(f"{label} has {len(rows)} particles in the {wrap} wrap, and {each} are needed. Simulate more.")
+            raise SgrdbError(
+                f"{label} has {len(rows)} particles in the {wrap} wrap, and {each} are needed. Simulate more."
+            )
     return rng.permutation(np.concatenate([rng.choice(rows, each, replace=False) for rows in wraps.values()]))

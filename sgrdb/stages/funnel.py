@@ -24,15 +24,24 @@ def funnel(state: State) -> list[Row]:
         if source.kind != "spectra":
             stopped |= _stopped(read)
         if source.kind == "objects":
-            stopped |= {step: objects.facts["reasons"][name].get(step, 0) for step in ("proper_motion", "vlos", "distance")}
+            stopped |= {
+                step: objects.facts["reasons"][name].get(step, 0)
+                for step in ("proper_motion", "vlos", "distance")
+            }
         applies = applicable_cuts(state, name) if source.kind == "spectra" else {}
         own = list(_steps(stopped, sum(output.facts["rows"] for output in read), applies))
         members = own[-1]["rows_out"]
         for model, reasons in combined.facts["reasons"].get(name, {}).items():
-            branch = _steps({step: reasons.get(step, 0) for step in combined.facts["steps"]}, members, applies)
+            branch = _steps(
+                {step: reasons.get(step, 0) for step in combined.facts["steps"]}, members, applies
+            )
             own += [row | {"step": f"{model}: {row['step']}"} for row in branch]
         rows += [{"source": name, "position": position} | row for position, row in enumerate(own)]
-    once = _steps({"counted_once": combined.facts["members"] - combined.facts["distinct"]}, combined.facts["members"], {})
+    once = _steps(
+        {"counted_once": combined.facts["members"] - combined.facts["distinct"]},
+        combined.facts["members"],
+        {},
+    )
     return [*rows, {"source": "all", "position": 0} | next(once)]
 
 
@@ -45,11 +54,18 @@ def _stopped(outputs: Iterable[Output]) -> dict[str, int]:
 
 def _extended(name: str, earlier: dict[str, int], later: Mapping[str, int]) -> dict[str, int]:
     if clash := earlier.keys() & later.keys():
-        raise SgrdbError(f"[sources.{name}.cuts] '{min(clash)}' is the name of one of sgrdb's own steps. Rename it.")
+        raise SgrdbError(
+            f"[sources.{name}.cuts] '{min(clash)}' is the name of one of sgrdb's own steps. Rename it."
+        )
     return earlier | dict(later)
 
 
 def _steps(stopped: Mapping[str, int], rows: int, applies: Mapping[str, bool]) -> Iterator[Row]:
     for step, count in stopped.items():
-        yield {"step": step, "rows_in": rows, "rows_out": rows - count, "skipped": not applies.get(step, True)}
+        yield {
+            "step": step,
+            "rows_in": rows,
+            "rows_out": rows - count,
+            "skipped": not applies.get(step, True),
+        }
         rows -= count

@@ -9,7 +9,12 @@ from sgrdb.store import Facts, Part, paths
 
 
 def match(
-    folder: Path, spectra: Part, astrometry: list[Part], sines: tuple[float, float], radius: float, years: float
+    folder: Path,
+    spectra: Part,
+    astrometry: list[Part],
+    sines: tuple[float, float],
+    radius: float,
+    years: float,
 ) -> Facts:
     low, high = (math.degrees(math.asin(sine)) for sine in sines)
     band = f"dec >= {low!r}::DOUBLE" + (f" AND dec < {high!r}::DOUBLE" if sines[1] < 1 else "")
@@ -24,7 +29,9 @@ def match(
         db.run("SET VARIABLE years = $years", years=years)
         db.view("placed", sql("at_epoch.sql") if years else "SELECT source_id AS id, ra, dec FROM astrometry")
         margin = 2 * radius / 3600
-        db.view("sources", f"FROM placed WHERE dec BETWEEN {low - margin!r}::DOUBLE AND {high + margin!r}::DOUBLE")
+        db.view(
+            "sources", f"FROM placed WHERE dec BETWEEN {low - margin!r}::DOUBLE AND {high + margin!r}::DOUBLE"
+        )
         db.view("targets", "SELECT spectrum AS id, ra, dec FROM spectra")
         find_nearest(db, radius)
         db.write(folder / "rows.parquet", sql("matched.sql"))

@@ -5,7 +5,9 @@ A job's arguments are its whole key, so each is given only the settings that it 
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
+from sgrdb.archives.regions import near
 from sgrdb.errors import SgrdbError
 from sgrdb.stages.state import State
 from sgrdb.store import File, Job, Part
@@ -51,17 +53,44 @@ def candidates(state: State) -> Iterator[Job]:
         arguments = {
             "files": _rows(state, "ingest", survey),
             "columns": state.columns("ingest", survey),
-            "corrections": source.model_dump(include={"vlos_offset", "vlos_error_floor", "mh_error_floor", "distance_error_floor"}),
+            "corrections": source.model_dump(
+                include={"vlos_offset", "vlos_error_floor", "mh_error_floor", "distance_error_floor"}
+            ),
             "distances": _distance_join(state, survey, "survey_id"),
-            "prefilter": {"distance_known": links.key != "source_id", "min_distance": state.settings.orbit_distance} if prefilter else None,
+            "prefilter": {
+                "distance_known": links.key != "source_id",
+                "min_distance": state.settings.orbit_distance,
+            }
+            if prefilter
+            else None,
         }
         yield Job(survey, "", "sgrdb.stages.select:candidates", arguments)
 
 
+def _astrometry_jobs(state: State, survey: str) -> Iterator[Job]:
+    (spectra,), match = state.of("candidates", survey), state.settings.match
+    for name in state.links[survey].astrometry:
+        source = state.settings.sources[name]
+        if source.path:
+            files = state.files(name, partial(near, sky=spectra.facts["sky"]) if source.prefilter else list)
+            yield from (_ingest_job(state, name, file) for file in files)
+        elif source.tap:
+            radius = 1.05 * match.radius + abs(_years(state, survey, name)) * match.max_motion / 1000
+            arguments = {
+                "spectra": spectra / "spectra.parquet",
+                "tap": source.tap,
+                "reading": source.reading,
+                "radius": radius,
+            }
+            label = f"{source.tap.table} at {source.tap.url}, around {survey}"
+            yield Job(name, label, "sgrdb.stages.gaia:neighbours", arguments, local=True)
+
+
 def astrometry(state: State) -> Iterator[Job]:
-    """Gaia's rows."""
-    for name in dict.fromkeys(name for links in state.links.values() for name in links.astrometry):
-        yield from (_ingest_job(state, name, file) for file in state.files(name))
+    """Gaia's rows near each survey: from the files that cover it, or from an archive."""
+    yield from {
+        (job.source, job.label): job for survey in state.surveys for job in _astrometry_jobs(state, survey)
+    }.values()
 
 
 def _years(state: State, survey: str, name: str) -> float:
@@ -72,7 +101,9 @@ def _years(state: State, survey: str, name: str) -> float:
     (ours, theirs) = epochs.values()
     if ours is None or theirs is None:
         lacking = survey if ours is None else name
-        raise SgrdbError(f"[match] propagate needs the year of each source's positions. Set epoch in [sources.{lacking}].")
+        raise SgrdbError(
+            f"[match] propagate needs the year of each source's positions. Set epoch in [sources.{lacking}]."
+        )
     return ours - theirs
 
 
@@ -81,10 +112,12 @@ def match(state: State) -> Iterator[Job]:
     for survey in state.surveys:
         names, (spectra,) = state.links[survey].astrometry, state.of("candidates", survey)
         bands = math.ceil(max(spectra.facts["placed"], 1) / _BAND_ROWS) if names else 1
+        own = {job.key for job in _astrometry_jobs(state, survey)}
+        gaia = [output / "rows.parquet" for output in state.outputs["astrometry"] if output.key in own]
         for band in range(bands):
             arguments = {
                 "spectra": spectra / "spectra.parquet",
-                "astrometry": _rows(state, "astrometry", *names),
+                "astrometry": gaia,
                 "sines": (2 * band / bands - 1, 2 * (band + 1) / bands - 1),
                 "radius": state.settings.match.radius,
                 "years": _years(state, survey, names[0]) if names else 0.0,
@@ -97,7 +130,7 @@ def applicable_cuts(state: State, survey: str) -> dict[str, bool]:
     links, own = state.links[survey], state.columns("ingest", survey)
     motion = state.columns("astrometry", *links.astrometry) if links.astrometry else own
     distances = state.columns("ingest", links.distances) if links.distances else []
-    surveyed = next((name for name in ("mh_survey", "feh") if name in own), None)
+    surveyed: str | None = next((name for name in ("mh_survey", "feh") if name in own), None)
     adopted = distances if "mh" in distances else own if "mh" in own else None
     surveyed = surveyed or ("mh" if adopted is distances and "mh" in own else None)
     has_error = "mh_error" in adopted if adopted else f"{surveyed}_error" in own
@@ -127,13 +160,20 @@ def quality(state: State) -> Iterator[Job]:
 
 def _partitions(state: State) -> Iterator[tuple[str, int, Part]]:
     for output in state.outputs["quality"]:
-        yield from ((output.source, i, output / f"stars-{i}.parquet") for i in range(output.facts["partitions"]))
+        yield from (
+            (output.source, i, output / f"stars-{i}.parquet") for i in range(output.facts["partitions"])
+        )
 
 
 def orbits(state: State) -> Iterator[Job]:
     settings = state.settings
     for survey, i, stars in _partitions(state):
-        arguments = {"stars": stars, "beyond": settings.orbit_distance, "settings": settings.orbits, "draws": settings.draws}
+        arguments = {
+            "stars": stars,
+            "beyond": settings.orbit_distance,
+            "settings": settings.orbits,
+            "draws": settings.draws,
+        }
         yield Job(survey, f"part {i}", "sgrdb.stages.stars:orbits", arguments)
 
 
@@ -167,14 +207,21 @@ def combine(state: State) -> Iterator[Job]:
             "stars": _rows(state, "membership", survey),
             "applies": applicable_cuts(state, survey),
             "times": {
-                model.name: [out / "rows.parquet" for out in state.of("stripping", survey) if out.label == model.name]
+                model.name: [
+                    out / "rows.parquet" for out in state.of("stripping", survey) if out.label == model.name
+                ]
                 for model in state.models
             },
         }
         for survey in state.surveys
     }
     cuts = state.settings.gradient.model_dump(include={"max_mh_error", "max_mh_tension", "max_ts_error"})
-    arguments = {"surveys": surveys, "models": state.models, "cuts": cuts, "radius": state.settings.match.radius}
+    arguments = {
+        "surveys": surveys,
+        "models": state.models,
+        "cuts": cuts,
+        "radius": state.settings.match.radius,
+    }
     yield Job("", "", "sgrdb.stages.combine:combine", arguments)
 
 
@@ -195,7 +242,19 @@ def gradient(state: State) -> Iterator[Job]:
 
 STAGES: dict[str, Callable[[State], Iterator[Job]]] = {
     stage.__name__: stage
-    for stage in (ingest, candidates, astrometry, match, quality, orbits, membership, stripping, objects, combine, gradient)
+    for stage in (
+        ingest,
+        candidates,
+        astrometry,
+        match,
+        quality,
+        orbits,
+        membership,
+        stripping,
+        objects,
+        combine,
+        gradient,
+    )
 }
 
 

@@ -9,7 +9,18 @@ from sgrdb.stages.funnel import funnel
 from sgrdb.stages.state import State
 from sgrdb.store import Output
 
-_LIBRARIES = ("sgrdb", "duckdb", "pyarrow", "numpy", "numba", "torch", "jax", "numpyro", "distributed", "prefect")
+_LIBRARIES = (
+    "sgrdb",
+    "duckdb",
+    "pyarrow",
+    "numpy",
+    "numba",
+    "torch",
+    "jax",
+    "numpyro",
+    "distributed",
+    "prefect",
+)
 
 
 def describe(state: State) -> Run:
@@ -19,10 +30,15 @@ def describe(state: State) -> Run:
         return [f"{output.key}/{name}" for output in outputs]
 
     simulations = {model.name: model.card.simulation for model in state.models}
-    fits = [({"model": o.label, "sample": o.source, "simulation": simulations[o.label]}, o) for o in state.outputs["gradient"]]
+    fits = [
+        ({"model": o.label, "sample": o.source, "simulation": simulations[o.label]}, o)
+        for o in state.outputs["gradient"]
+    ]
     record = {
         "settings": state.settings.model_dump(mode="json", exclude={"compute"}),
-        "models": {model.name: model.card.model_dump(mode="json") | {"digest": model.key} for model in state.models},
+        "models": {
+            model.name: model.card.model_dump(mode="json") | {"digest": model.key} for model in state.models
+        },
         "sources": _sources(state),
         "funnel": funnel(state),
         "gradient": [labels | output.facts for labels, output in fits],
@@ -41,10 +57,17 @@ def describe(state: State) -> Run:
 def _sources(state: State) -> list[dict[str, Any]]:
     rows = []
     for name, source in state.settings.sources.items():
-        digests = {file.address: f"xxh128:{file.key}" for file in state.inputs.get(name, [])}
         for output in state.of("astrometry" if source.kind == "astrometry" else "ingest", name):
-            checksum = digests.get(output.label) or output.facts["checksum"]
-            rows.append({"source": name, "kind": source.kind, "address": output.label, "checksum": checksum, "rows": output.facts["rows"]})
+            checksum = output.facts.get("checksum") or f"xxh128:{state.inputs[name, output.label].key}"
+            rows.append(
+                {
+                    "source": name,
+                    "kind": source.kind,
+                    "address": output.label,
+                    "checksum": checksum,
+                    "rows": output.facts["rows"],
+                }
+            )
     return rows
 
 

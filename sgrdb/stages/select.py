@@ -34,7 +34,13 @@ def candidates(
         db.write(folder / "spectra.parquet", query, **values, **(distances or {}))
         db.view("written", [folder / "spectra.parquet"])
         placed = db.run("SELECT count(*) FILTER (wanted) FROM written").fetchall()[0][0]
-        return {"placed": placed, "steps": ["prefilter"] if prefilter else [], "reasons": db.reasons("written")}
+        facts = {"placed": placed, "steps": [], "reasons": db.reasons("written")}
+        if prefilter:
+            from sgrdb.archives.footprint import footprint  # astropy is slow to import
+
+            sky = db.rows("SELECT ra, dec FROM written WHERE wanted").fetchnumpy()
+            facts |= {"steps": ["prefilter"], "sky": footprint(sky["ra"], sky["dec"])}
+        return facts
 
 
 def _with_distances(db: Session, rows: str, distances: dict[str, Any] | None) -> str:
@@ -57,17 +63,30 @@ def quality(
     values = cuts.model_dump() | {f"use_{cut}": use for cut, use in applies.items()} | (distances or {})
     with session(folder, bands=paths(matched)) as db:
         joined = _with_distances(db, "FROM bands", distances)
-        query = f"WITH rows AS ({joined}), usable AS ({with_reason('usable.sql')}) {with_reason('quality.sql')}"
+        query = (
+            f"WITH rows AS ({joined}), usable AS ({with_reason('usable.sql')}) {with_reason('quality.sql')}"
+        )
         db.write(folder / "judged.parquet", query, **values)
         db.view("judged", [folder / "judged.parquet"])
         find_identities(db, "judged", radius)
         db.table("repeats", sql("best_spectra.sql"))
-        db.view("outcomes", "SELECT coalesce(reason, if(NOT is_best, 'best_spectrum', NULL)) AS reason FROM judged LEFT JOIN repeats USING (spectrum)")
+        db.view(
+            "outcomes",
+            "SELECT coalesce(reason, if(NOT is_best, 'best_spectrum', NULL)) AS reason FROM judged LEFT JOIN repeats USING (spectrum)",
+        )
         reasons = db.reasons("outcomes")
         stars = db.rows(sql("survey_stars.sql")).to_arrow_reader(partition_rows)
         partitions = 0
         for partitions, batch in enumerate(stars, 1):
-            pq.write_table(pa.Table.from_batches([batch]), folder / f"stars-{partitions - 1}.parquet", use_dictionary=["reason"])
+            pq.write_table(
+                pa.Table.from_batches([batch]),
+                folder / f"stars-{partitions - 1}.parquet",
+                use_dictionary=["reason"],
+            )
         if not partitions:
             pq.write_table(stars.schema.empty_table(), folder / "stars-0.parquet")
-    return {"partitions": max(partitions, 1), "steps": [*cuts_in("usable.sql"), *cuts_in("quality.sql"), "best_spectrum"], "reasons": reasons}
+    return {
+        "partitions": max(partitions, 1),
+        "steps": [*cuts_in("usable.sql"), *cuts_in("quality.sql"), "best_spectrum"],
+        "reasons": reasons,
+    }

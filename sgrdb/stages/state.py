@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 
-from sgrdb.archives.addresses import Address, expand
+from sgrdb.archives.addresses import Address, Finder
 from sgrdb.catalogues.links import Links, link
 from sgrdb.errors import SgrdbError
 from sgrdb.networks.card import Model, find_model
@@ -17,13 +16,19 @@ class State:
         self.project, self.settings = project, project.settings
         self.store = Store(project.private, verify)
         self.outputs: dict[str, list[Output]] = {}
-        self.inputs: dict[str, list[File]] = {}
-        self.locate: Callable[[Address], Path] = lambda address: Path(address.location)
+        self.inputs: dict[tuple[str, str], File] = {}
+        self.finder = Finder(project.folder)
 
-    def files(self, source: str, wanted: Callable[[list[Address]], list[Address]] = list) -> list[File]:
-        addresses = wanted(expand(source, self.settings.sources[source], self.project.folder))
-        self.inputs[source] = [self.store.file(self.locate(address), address.shown) for address in addresses]
-        return self.inputs[source]
+    def files(self, name: str, wanted: Callable[[list[Address]], list[Address]] = list) -> list[File]:
+        """A source's files. Each is looked at once in a run."""
+        source = self.settings.sources[name]
+        addresses = wanted(self.finder.expand(name, source))
+        for address in addresses:
+            if (name, address.shown) not in self.inputs:
+                self.inputs[name, address.shown] = self.store.file(
+                    self.finder.locate(name, source, address), address.shown
+                )
+        return [self.inputs[name, address.shown] for address in addresses]
 
     def of(self, stage: str, source: str) -> list[Output]:
         return [output for output in self.outputs[stage] if output.source == source]
@@ -55,5 +60,7 @@ class State:
         asked = dict.fromkeys([self.settings.stripping.model, *self.settings.stripping.also])
         models = [find_model(name, self.project.folder) for name in asked]
         if len({model.name for model in models}) < len(models):
-            raise SgrdbError(f"{self.project.config}: two of [stripping]'s models have one name. Rename a folder.")
+            raise SgrdbError(
+                f"{self.project.config}: two of [stripping]'s models have one name. Rename a folder."
+            )
         return models

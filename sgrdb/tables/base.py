@@ -63,9 +63,13 @@ def reading(label: str) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        raise SgrdbError(f"{label} is not a known table format, or not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
+        raise SgrdbError(
+            f"{label} is not a known table format, or not UTF-8 text ({error.reason}). Save it as UTF-8."
+        ) from None
     except (OSError, EOFError, ValueError, KeyError, IsalError, ExpatError, pa.ArrowException) as error:
-        raise SgrdbError(f"{label} cannot be read: {error}. If it is damaged or cut short, get a new copy.") from None
+        raise SgrdbError(
+            f"{label} cannot be read: {error}. If it is damaged or cut short, get a new copy."
+        ) from None
 
 
 def open_bytes(path: Path, read_ahead: bool = False) -> IO[bytes]:

@@ -48,7 +48,9 @@ def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if not is_text(column.type):
         return column
     column = column.cast(pa.string())
-    return pc.if_else(pc.match_substring_regex(column, FORMULA), pc.binary_join_element_wise("'", column, ""), column)
+    return pc.if_else(
+        pc.match_substring_regex(column, FORMULA), pc.binary_join_element_wise("'", column, ""), column
+    )
 
 
 def _write_with_astropy(table: pa.Table, scratch: Path, path: Path) -> None:
@@ -66,4 +68,6 @@ def _write_with_astropy(table: pa.Table, scratch: Path, path: Path) -> None:
         with warnings.catch_warnings(action="ignore"):
             result.write(scratch, format=_THROUGH_ASTROPY[ending], **options)
     except UnicodeError:
-        raise SgrdbError(f"{path}: FITS holds only ASCII text, and this table has more. Use .parquet or .ecsv.") from None
+        raise SgrdbError(
+            f"{path}: FITS holds only ASCII text, and this table has more. Use .parquet or .ecsv."
+        ) from None

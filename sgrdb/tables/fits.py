@@ -13,7 +13,17 @@ from sgrdb.errors import SgrdbError
 from sgrdb.tables.arrays import from_numpy, side_by_side
 from sgrdb.tables.base import BATCH_ROWS, Column, Reader, open_bytes
 
-_TYPES = {"L": "u1", "B": "u1", "I": ">i2", "J": ">i4", "K": ">i8", "E": ">f4", "D": ">f8", "C": ">c8", "M": ">c16"}
+_TYPES = {
+    "L": "u1",
+    "B": "u1",
+    "I": ">i2",
+    "J": ">i4",
+    "K": ">i8",
+    "E": ">f4",
+    "D": ">f8",
+    "C": ">c8",
+    "M": ">c16",
+}
 _DESCRIPTOR_BYTES = {"P": 8, "Q": 16}
 _READ_BYTES = 2**22
 
@@ -23,7 +33,7 @@ class FitsReader(Reader):
 
     def __init__(self, path: Path, hdus: Sequence[int | str] = ()) -> None:
         self.label = str(path)
-        self._tables = [_find_table(path, hdu) for hdu in hdus or [None]]
+        self._tables = [_find_table(path, hdu) for hdu in hdus] or [_find_table(path, None)]
         if len({table.rows for table in self._tables}) > 1:
             raise SgrdbError(f"{path}: the HDUs {list(hdus)} differ in length, so their rows do not align.")
         self._owner = {name: table for table in reversed(self._tables) for name in table.fields}
@@ -116,5 +126,7 @@ def _find_table(path: Path, wanted: int | str | None) -> _BinaryTable:
             stream.seek(header.data_size_padded, 1)
     if empty is None:
         which = "" if wanted is None else f" in HDU {wanted}"
-        raise SgrdbError(f"{path} has no binary table{which}. Its HDUs: {', '.join(seen)}. Set `hdu`, or get a new copy.")
+        raise SgrdbError(
+            f"{path} has no binary table{which}. Its HDUs: {', '.join(seen)}. Set `hdu`, or get a new copy."
+        )
     return empty

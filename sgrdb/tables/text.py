@@ -27,7 +27,9 @@ def open_text(path: Path) -> Reader:
         text = stream.read(_HEAD_CHARACTERS)
     lines = text.split("\n")[: -1 if len(text) == _HEAD_CHARACTERS else None]
     if "\0" in text:
-        raise SgrdbError(f"{path} is not a known table format, or not UTF-8 text. Save it as UTF-8 CSV, FITS or Parquet.")
+        raise SgrdbError(
+            f"{path} is not a known table format, or not UTF-8 text. Save it as UTF-8 CSV, FITS or Parquet."
+        )
     if not text.strip():
         raise SgrdbError(f"{path} is empty: it has not even a header. Get a new copy.")
     if re.search("^Byte-by-byte Description", text, re.MULTILINE | re.IGNORECASE):
@@ -72,7 +74,9 @@ class DelimitedReader(Reader):
         rows = [split(line, dialect.separator) for line in head[dialect.skip :] if has_content(line)]
         self.is_empty = not rows
         rows = [row for row in rows if len(row) == len(dialect.names)]
-        samples = [[row[i] for row in rows if row[i].lower() not in NULL_WORDS] for i in range(len(dialect.names))]
+        samples = [
+            [row[i] for row in rows if row[i].lower() not in NULL_WORDS] for i in range(len(dialect.names))
+        ]
         self.columns = [
             Column(name, unit, 2 * sum(map(is_number, sample)) >= len(sample))
             for name, unit, sample in zip(dialect.names, dialect.units, samples, strict=True)
@@ -89,7 +93,9 @@ class DelimitedReader(Reader):
             cells = {name: trimmed(batch[name].combine_chunks()) for name in read}
             for column in self.columns if self.decimal_comma else ():
                 if column.numeric_text and column.name in cells:
-                    cells[column.name] = pc.replace_substring_regex(cells[column.name], _DECIMAL_COMMA, r"\1.\2")
+                    cells[column.name] = pc.replace_substring_regex(
+                        cells[column.name], _DECIMAL_COMMA, r"\1.\2"
+                    )
             table, first = pa.table(cells), cells[self.dialect.names[0]]
             keep = pc.invert(pc.starts_with(first, "#"))
             if first.null_count:
@@ -113,7 +119,9 @@ class DelimitedReader(Reader):
                 if len(row) != len(self.columns):
                     raise self._wrong_width(line, len(row))
             places = {name: self.dialect.names.index(name) for name in names}
-            yield pa.table({name: pa.array([row[i] for row in rows], pa.string()) for name, i in places.items()})
+            yield pa.table(
+                {name: pa.array([row[i] for row in rows], pa.string()) for name, i in places.items()}
+            )
 
     def _parse(self, names: list[str]) -> Iterator[pa.Table]:
         bad_rows = []
@@ -128,8 +136,17 @@ class DelimitedReader(Reader):
         with open_bytes(self.path, read_ahead=True) as stream:
             reader = csv.open_csv(
                 stream,
-                csv.ReadOptions(use_threads=False, block_size=2**22, skip_rows=self.dialect.skip, column_names=self.dialect.names),
-                csv.ParseOptions(delimiter=self.dialect.separator, newlines_in_values=True, invalid_row_handler=on_wrong_width),
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=2**22,
+                    skip_rows=self.dialect.skip,
+                    column_names=self.dialect.names,
+                ),
+                csv.ParseOptions(
+                    delimiter=self.dialect.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_wrong_width,
+                ),
                 csv.ConvertOptions(column_types=schema, include_columns=names),
             )
             for batch in reader:
@@ -156,7 +173,9 @@ class FixedWidthReader(Reader):
         with warnings.catch_warnings(action="ignore"):
             parser.header.get_cols(head)
         self.fields = {field.name: field for field in parser.header.cols}
-        self.columns = [Column(f.name, str(f.unit or ""), f.raw_type[0].upper() != "A") for f in self.fields.values()]
+        self.columns = [
+            Column(f.name, str(f.unit or ""), f.raw_type[0].upper() != "A") for f in self.fields.values()
+        ]
         rules = [i for i, line in enumerate(head) if re.fullmatch(r"[-=]{7,}\s*", line)]
         self.skip = 0 if readme else max(rules, default=0) + 1
 

@@ -37,6 +37,27 @@ def cli() -> None:
     """Members, stripping times and the metallicity gradient of the Sagittarius stream."""
 
 
+@cli.command(epilog="Example: sgrdb demo -C demo")
+@in_folder
+@click.option(
+    "--size",
+    type=click.FloatRange(0, 2, min_open=True),
+    default=0.005,
+    show_default=True,
+    help="Of the real surveys; 1 is 8.7 million spectra.",
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+def demo(folder: Path, size: float, seed: int) -> None:
+    """Write mock surveys with a known truth, and run everything on them."""
+    from sgrdb.flows import launch
+    from sgrdb.mock.demo import write_demo
+    from sgrdb.mock.population import GRADIENT
+
+    write_demo(folder, size, seed)
+    click.echo(launch.run(folder))
+    click.echo(f"These stars are MOCK. Their true gradient is {GRADIENT['slope']:.3f} dex/Gyr; see the table `truth`.")
+
+
 @cli.command(epilog="Example: sgrdb init -C myproject")
 @in_folder
 @click.option(
@@ -69,9 +90,7 @@ def check(folder: Path) -> None:
 
 @cli.command(epilog="Example: sgrdb run -C myproject")
 @in_folder
-@click.option(
-    "--verify", is_flag=True, help="Read every input and stored file again, whatever its size and date."
-)
+@click.option("--verify", is_flag=True, help="Read every input and stored file again, whatever its size and date.")
 def run(folder: Path, verify: bool) -> None:
     """Run what is out of date, and publish sgr.duckdb."""
     from sgrdb.flows import launch
@@ -135,9 +154,7 @@ def crossmatch(
 @click.option("--model", metavar="NAME", help="A shipped model, or a folder from `sgrdb train`.")
 @pairs("--column", metavar="OURS=THEIRS", help="The file's column, or SQL, for one of ours.")
 @pairs("--unit", metavar="OURS=UNIT", help="A unit that the file does not declare.")
-def predict(
-    file: Path, output: Path, model: str | None, column: dict[str, str], unit: dict[str, str]
-) -> None:
+def predict(file: Path, output: Path, model: str | None, column: dict[str, str], unit: dict[str, str]) -> None:
     """Add orbits, membership and stripping times to any 6D table."""
     import sgrdb
     from sgrdb.tables.export import check_output, write_table
@@ -151,26 +168,68 @@ def predict(
     )
 
 
-@cli.command(epilog="Example: sgrdb train --simulation stars.txt -o mymodel")
-@click.option("--simulation", required=True, metavar="FILE", help="A snapshot in the published layout.")
-@click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="A new folder for the model.")
+@cli.command(epilog="Example: sgrdb simulate -o heavy.parquet --set lmc_mass=2e11")
 @click.option(
-    "--model", "recipe", type=click.Choice(["paper", "paper-noisy"]), default="paper", show_default=True
+    "-o",
+    "--output",
+    type=PATH,
+    required=True,
+    metavar="FILE",
+    help="A table's ending, or .txt for the published layout. For a suite, a folder.",
 )
-@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
-@click.option("--epochs", type=click.IntRange(1), default=300, show_default=True)
-def train(simulation: str, output: Path, recipe: str, seed: int, epochs: int) -> None:
-    """Train a stripping-time model on a simulation."""
-    from sgrdb.networks.paper_training import train_paper
-    from sgrdb.simulation.snapshot import read_snapshot
+@pairs("--set", "changes", metavar="NAME=VALUE", help="A setting, such as halo_mass=1.1 or position=[18,2.6,-6.6].")
+@click.option(
+    "--suite",
+    is_flag=False,
+    flag_value="",
+    metavar="[TOML]",
+    help="Run a suite of variations; by default the shipped one.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="The Dask scheduler for a suite; by default, local workers.")
+def simulate(output: Path, changes: dict[str, str], suite: str | None, scheduler: str | None) -> None:
+    """Simulate the disruption of Sgr."""
+    from sgrdb.progress import working
+    from sgrdb.schema import parse_values, validate
+    from sgrdb.settings import Compute
+    from sgrdb.simulation.parameters import Simulation
+    from sgrdb.simulation.suite import SHIPPED, run_one, run_suite
 
-    command = shlex.join(["sgrdb", *sys.argv[1:]])
-    card = train_paper(
-        read_snapshot(Path(simulation)), output, recipe=recipe, seed=seed, epochs=epochs, command=command
-    )
+    if suite is not None:
+        if changes:
+            raise SgrdbError("--set is for one simulation. A suite's settings are in its TOML file.")
+        count = run_suite(Path(suite or SHIPPED), output, Compute(scheduler=scheduler))
+        click.echo(f"{output} holds {count} simulations.")
+        return
+    settings = validate(Simulation, parse_values(changes), "--set")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with working("simulate"):
+        found = run_one(settings, output)
     click.echo(
-        f"Wrote {output}. On the test split: " + ", ".join(f"{k} {v:.4g}" for k, v in card.metrics.items())
+        f"Wrote {output}. Pericentres at {found['pericentres']} Gyr; {found['bound_fraction']:.0%} of the stars are "
+        f"bound; the earliest was stripped at {found['earliest_stripping']:.3f}."
     )
+
+
+@cli.command(epilog="Example: sgrdb train --simulation v21 -o mymodel")
+@click.option(
+    "--simulation",
+    required=True,
+    metavar="FILE",
+    help="A snapshot; v21 for the published one; for ensemble, a suite's folder.",
+)
+@click.option("-o", "--output", type=PATH, required=True, metavar="DIR", help="The folder for the model.")
+@click.option(
+    "--model", "recipe", type=click.Choice(["paper", "paper-noisy", "ensemble"]), default="paper", show_default=True
+)
+@click.option("--name", metavar="TEXT", help="What results call the simulation; by default its file's name.")
+@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.option("--epochs", type=click.IntRange(1), help="By default 300, and 100 for ensemble.")
+def train(simulation: str, output: Path, recipe: str, name: str | None, seed: int, epochs: int | None) -> None:
+    """Train a stripping-time model on simulations."""
+    from sgrdb.networks.training import train_model
+
+    card = train_model(simulation, output, recipe, name, seed, epochs, command=shlex.join(["sgrdb", *sys.argv[1:]]))
+    click.echo(f"Wrote {output}. On test particles: " + ", ".join(f"{k} {v:.4g}" for k, v in card.metrics.items()))
 
 
 def main() -> None:

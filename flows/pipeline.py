@@ -9,7 +9,7 @@ from sgrdb.flows.runner import running
 def ingest(folder: str) -> None:
     """Read the surveys and their distances into Parquet."""
     with running(folder) as run:
-        run.make("ingest")
+        run.make("tables")
 
 
 @flow
@@ -23,7 +23,14 @@ def crossmatch(folder: str) -> None:
 def orbits(folder: str) -> None:
     """Draw each star's orbit, and make the four membership cuts."""
     with running(folder) as run:
-        run.make("membership")
+        run.make("duplicates")
+
+
+@flow
+def mixture(folder: str) -> None:
+    """Fit the mixture in angular momentum, and place the members along the stream."""
+    with running(folder) as run:
+        run.make("probabilities")
 
 
 @flow
@@ -37,7 +44,7 @@ def stripping_times(folder: str) -> None:
 def gradient(folder: str) -> None:
     """Fit metallicity against stripping time."""
     with running(folder) as run:
-        run.make("gradient")
+        run.make("checks")
 
 
 @flow
@@ -54,6 +61,7 @@ def pipeline(folder: str, verify: bool = False) -> int:
         ingest(folder)
         crossmatch(folder)
         orbits(folder)
+        mixture(folder)
         stripping_times(folder)
         gradient(folder)
         return publish(folder)

@@ -9,11 +9,10 @@ from typing import Any
 
 from sgrdb.cluster import dask_client
 from sgrdb.errors import SgrdbError
+from sgrdb.plan.order import STAGES, advance
+from sgrdb.plan.state import State
 from sgrdb.progress import working
-from sgrdb.project import Project, Run, now
-from sgrdb.stages.plan import STAGES, advance
-from sgrdb.stages.record import describe, is_published, versions
-from sgrdb.stages.state import State
+from sgrdb.project import Project, Run
 from sgrdb.store import Job, execute
 from sgrdb.threads import cores
 
@@ -31,9 +30,7 @@ class Runner:
         if self._client is None:
             cluster = dask_client(self.state.settings.compute, self.state.project.private / ".partial-dask")
             own = self._resources.enter_context(ExitStack())
-            self._client = self._resources.enter_context(ThreadPoolExecutor(1)).submit(
-                own.enter_context, cluster
-            )
+            self._client = self._resources.enter_context(ThreadPoolExecutor(1)).submit(own.enter_context, cluster)
         return self._client
 
     def make(self, last: str) -> None:
@@ -87,23 +84,11 @@ class Runner:
                 as_task(f"{stage} {source}", partial(finish, [job for job in jobs if job.source == source]))
 
     def publish(self) -> Run:
-        from sgrdb.publishing import publish
+        from sgrdb.publishing import publish_state
 
         self.make(list(STAGES)[-1])
-        project, runs = self.state.project, self.state.project.runs()
-        if is_published(self.state):
-            return runs[-1]
-        number = runs[-1]["run"] + 1 if runs else 1
-        run = describe(self.state) | {
-            "run": number,
-            "finished": now(),
-            "versions": versions(),
-            "timings": self.timings,
-        }
         with working("publish"):
-            publish(project, run)
-        project.record(run | {"database": self.state.store.digest_of(project.database)})
-        return run
+            return publish_state(self.state, self.timings)
 
 
 @contextmanager

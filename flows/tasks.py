@@ -12,9 +12,7 @@ T = TypeVar("T")
 def as_task(name: str, action: Callable[[], T]) -> T:
     """The store decides what is up to date, so Prefect's own cache is off."""
 
-    @task(
-        name=name.split()[0], task_run_name=lambda: name.strip(), cache_policy=NO_CACHE, persist_result=False
-    )
+    @task(name=name.split()[0], task_run_name=lambda: name.strip(), cache_policy=NO_CACHE, persist_result=False)
     def work() -> T:
         return action()
 

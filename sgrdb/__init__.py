@@ -68,9 +68,7 @@ def crossmatch(
     return like(left, match_tables(left, right, radius_arcsec, left_columns or {}, right_columns or {}).table)
 
 
-def actions(
-    xv: Any, *, potential: str | Mapping[str, Any] = "mcmillan17", engine: str = "numba"
-) -> "np.ndarray":
+def actions(xv: Any, *, potential: str | Mapping[str, Any] = "mcmillan17", engine: str = "numba") -> "np.ndarray":
     """Staeckel actions: (N, 6) Galactocentric kpc and km/s give (N, 3) `jr, jphi, jz`, NaN where unbound."""
     import numpy as np
 
@@ -81,7 +79,5 @@ def actions(
     chosen = validate(Orbits, {"potential": potential, "engine": engine}, "actions")
     points = np.ma.filled(np.ma.asarray(xv, dtype=np.float64), np.nan)
     if points.ndim != 2 or points.shape[1] != 6:
-        raise SgrdbError(
-            f"actions takes an (N, 6) array of x, y, z, vx, vy, vz, not one of shape {points.shape}."
-        )
+        raise SgrdbError(f"actions takes an (N, 6) array of x, y, z, vx, vy, vz, not one of shape {points.shape}.")
     return action_engine(chosen.engine, chosen.potential)(np.asarray(points))

@@ -18,7 +18,7 @@ _CONFIG = {
 
 
 @contextmanager
-def dask_client(compute: Compute, scratch: Path) -> Iterator[Any]:
+def dask_client(compute: Compute, scratch: Path | None = None) -> Iterator[Any]:
     """A client of the configured scheduler, or of local workers that end with the block."""
     import dask
     from distributed import Client, LocalCluster
@@ -42,7 +42,7 @@ def dask_client(compute: Compute, scratch: Path) -> Iterator[Any]:
             security=True,  # or any user of the machine could run code on it
             dashboard_address=None,
             memory_limit=0,
-            local_directory=str(scratch),
+            local_directory=scratch and str(scratch),
             silence_logs=logging.CRITICAL,
         )
     with cluster, Client(cluster, set_as_default=False) as client:

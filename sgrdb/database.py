@@ -87,7 +87,11 @@ def session(scratch: Path | None = None, **relations: Any) -> Iterator[Session]:
     """What does not fit in a fixed amount of memory spills into a folder under `scratch`."""
     threads = thread_budget()
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=scratch) as spill:
-        limits: dict[str, Any] = {"threads": threads, "memory_limit": f"{1000 + 400 * threads}MB", "temp_directory": spill}
+        limits: dict[str, Any] = {
+            "threads": threads,
+            "memory_limit": f"{1000 + 400 * threads}MB",
+            "temp_directory": spill,
+        }
         with duckdb.connect(config=CONFIG | limits | {"enable_external_file_cache": False}) as connection:
             connection.execute("SET enable_progress_bar = false")
             opened = Session(connection)

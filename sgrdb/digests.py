@@ -13,21 +13,19 @@ from pydantic import BaseModel
 from sgrdb.files import MODELS, PACKAGE, SQL
 
 _IMPORT = re.compile(r"^\s*from (sgrdb[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_DATA_FILE = re.compile(r"""["']([\w/]+\.(?:sql|csv))["']""")
+_DATA_FILE = re.compile(r"""["']([\w/]+\.(?:sql|csv|parquet))["']""")
 
 
 def digest(*values: Any) -> str:
     """Digest of JSON values, settings objects, and things that have a `key` of their own."""
-    text = json.dumps(
-        values, default=lambda v: v.model_dump(mode="json") if isinstance(v, BaseModel) else v.key
-    )
+    text = json.dumps(values, default=lambda v: v.model_dump(mode="json") if isinstance(v, BaseModel) else v.key)
     return xxhash.xxh3_128_hexdigest(text.encode())
 
 
 def file_digest(path: Path) -> str:
     """The file's XXH128, as `xxhsum -H2` prints it."""
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 @functools.cache
@@ -48,6 +46,8 @@ def _source_file(module: str) -> Path:
 
 @functools.cache
 def _scan(path: Path) -> tuple[str, list[Path]]:
+    if path.suffix != ".py":
+        return file_digest(path), []
     text = path.read_text(encoding="utf-8")
     uses = [folder / name for name in _DATA_FILE.findall(text) for folder in (SQL, MODELS)]
     for module, names in _IMPORT.findall(text):

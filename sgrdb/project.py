@@ -39,9 +39,7 @@ class Project:
         from sgrdb.settings import Settings
 
         if not self.config.exists():
-            raise SgrdbError(
-                f"{self.folder} has no sgrdb.toml. Run `sgrdb init` there, or name the project with -C."
-            )
+            raise SgrdbError(f"{self.folder} has no sgrdb.toml. Run `sgrdb init` there, or name the project with -C.")
         settings = validate(Settings, read_toml(self.config), self.config)
         if not settings.named("spectra"):
             raise SgrdbError(
@@ -81,9 +79,7 @@ class Project:
     def run(self, number: int) -> Run:
         runs = {record["run"]: record for record in self.runs()}
         if number not in runs:
-            raise SgrdbError(
-                f"{self.folder} has no run {number}. It has: {', '.join(map(str, runs)) or 'none'}."
-            )
+            raise SgrdbError(f"{self.folder} has no run {number}. It has: {', '.join(map(str, runs)) or 'none'}.")
         return runs[number]
 
     def record(self, run: Run) -> None:

@@ -25,9 +25,7 @@ def open_published(folder: str | os.PathLike[str], run: int | None) -> duckdb.Du
         define_tables(Session(connection), project, project.run(run), "VIEW")
         return connection
     if not project.database.exists():
-        raise SgrdbError(
-            f"{project.folder} has no sgr.duckdb yet. Run `sgrdb run` there, or name the project with -C."
-        )
+        raise SgrdbError(f"{project.folder} has no sgr.duckdb yet. Run `sgrdb run` there, or name the project with -C.")
     try:
         connection.execute(f"ATTACH {literal(project.database)} AS sgr (READ_ONLY); USE sgr")
     except duckdb.Error as error:
@@ -44,9 +42,7 @@ def run_query(folder: Path, run: int | None, query: str | None, output: Path | N
             elif (rows := connection.sql(query or sql("contents.sql"))) is None:
                 return
             elif output is None:
-                rows.show(
-                    max_rows=100, max_width=shutil.get_terminal_size((160, 0)).columns, max_col_width=100
-                )
+                rows.show(max_rows=100, max_width=shutil.get_terminal_size((160, 0)).columns, max_col_width=100)
             else:
                 _export(rows, output)
         except duckdb.Error as error:
@@ -57,9 +53,7 @@ def _print_csv(rows: duckdb.DuckDBPyConnection) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(column[0] for column in rows.description)
     while batch := rows.fetchmany(10_000):
-        writer.writerows(
-            [re.sub(f"(?={FORMULA})", "'", v) if isinstance(v, str) else v for v in row] for row in batch
-        )
+        writer.writerows([re.sub(f"(?={FORMULA})", "'", v) if isinstance(v, str) else v for v in row] for row in batch)
 
 
 def _export(rows: duckdb.DuckDBPyRelation, output: Path) -> None:

@@ -22,6 +22,10 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
         return given
 
+    def only(self, base: type["S"]) -> "S":
+        """The part of these settings that a base class defines."""
+        return base(**{name: getattr(self, name) for name in base.model_fields})
+
 
 S = TypeVar("S", bound=Section)
 
@@ -31,6 +35,14 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise SgrdbError(f"{path} is not valid UTF-8 TOML: {error}.") from None
+
+
+def parse_values(written: dict[str, str]) -> dict[str, Any]:
+    """Values as TOML spells them, from a command line."""
+    try:
+        return {key: tomllib.loads(f"value = {text}")["value"] for key, text in written.items()}
+    except tomllib.TOMLDecodeError:
+        raise SgrdbError(f"{written}: each value must be a number, or a list such as [1, 2, 3].") from None
 
 
 def validate(section: type[S], given: Any, where: object) -> S:

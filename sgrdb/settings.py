@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from sgrdb.dynamics.galaxy import MassModel, Sun
 from sgrdb.errors import suggest
@@ -20,6 +20,7 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 
 
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+PositiveRange = Annotated[tuple[PositiveFloat, PositiveFloat], AfterValidator(_ascending)]
 Potential = Annotated[MassModel, BeforeValidator(lambda v: MassModel.named(v) if isinstance(v, str) else v)]
 
 
@@ -60,30 +61,57 @@ class Membership(Section):
 
 
 class Stripping(Section):
-    model: str = Field(
-        "paper", description="The model of the members table: a name, or a trained model's folder"
-    )
-    also: Annotated[tuple[str, ...], Listed] = Field((), description="Other models to report beside it")
+    model: str = Field("ensemble", description="The model of the members table: a name, or a trained model's folder")
+    also: Annotated[tuple[str, ...], Listed] = Field(("paper",), description="Other models to report beside it")
 
 
-class Gradient(Section):
+class Sampling(Section):
+    min_stars: int = Field(30, ge=5, description="A smaller sample is not fitted")
+    warmup: int = Field(100, ge=1, le=100_000, description="NUTS warm-up steps in each of four chains")
+    samples: int = Field(300, ge=4, le=100_000, description="Draws kept from each chain")
+
+
+class Gradient(Sampling):
     max_mh_error: float = Field(0.5, gt=0, description="dex")
     max_mh_tension: float = Field(3, gt=0, description="Between mh and mh_survey, in sigma")
-    max_ts_error: float = Field(0.3, gt=0, description="Gyr")
-    min_stars: int = Field(30, ge=5, description="A smaller sample is not fitted")
-    warmup: int = Field(150, ge=1, le=100_000, description="NUTS warm-up steps in each of four chains")
-    samples: int = Field(500, ge=4, le=100_000, description="Draws kept from each chain")
+    max_ts_error: float = Field(0.3, gt=0, description="For the paper's models, Gyr")
+    checks: bool = Field(False, description="Also fill the table gradient_checks")
+
+
+class Volume(Section):
+    max_latitude: float = Field(20, gt=0, le=90, description="From the Sgr plane, as seen from the Sun, deg")
+    min_radius: float = Field(20, ge=0, description="From the Galactic centre, kpc")
+    sun: Sun = Sun(distance=8.17, height=0.02, velocity=(12.9, 245.6, 7.78))
+
+
+class Mixture(Volume, Sampling):
+    min_stars: int = Field(500, ge=50, description="With fewer stars, the published parameters are used")
+    components: int = Field(4, ge=1, le=8, description="Gaussians in the mixture")
+    momentum_range: PositiveRange = Field((1, 20_000), description="Prior of each mean's length, kpc km/s")
+    width_range: PositiveRange = Field((10, 10_000), description="Prior of each width, kpc km/s")
+    evidence: bool = Field(False, description="Also compute the evidence")
 
 
 class Compute(Section):
-    workers: int | None = Field(
-        None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8"
-    )
+    workers: int | None = Field(None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8")
     scheduler: str | None = Field(None, description="An existing Dask scheduler, as tcp://host:8786")
     partition_rows: int = Field(50_000, ge=100, description="Stars in each job of orbits and inference")
 
 
+class Report(Section):
+    write: bool = Field(True, description="Write report.html and the figures")
+
+
+class Schedule(Section):
+    cron: str = Field("0 3 * * *", description='When `sgrdb serve` looks for new data; "" for never')
+    timezone: str = Field("UTC", description="Of the cron line")
+
+
 class Settings(Section):
+    mock: bool = Field(False, description="Label every result as coming from mock data")
+    tables: dict[Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")], str] = Field(
+        {}, description="name = a file of your own, to publish beside our tables"
+    )
     sources: dict[str, Source] = {}
     match: Match = Match()
     quality: Quality = Quality()
@@ -92,6 +120,9 @@ class Settings(Section):
     membership: Membership = Membership()
     stripping: Stripping = Stripping()
     gradient: Gradient = Gradient()
+    mixture: Mixture = Mixture()
+    report: Report = Report()
+    schedule: Schedule = Schedule()
     compute: Compute = Compute()
 
     def named(self, kind: str) -> dict[str, Source]:
@@ -100,12 +131,23 @@ class Settings(Section):
     @property
     def of_single_stars(self) -> "Settings":
         """Only what decides a star's own results."""
-        return Settings(draws=self.draws, orbits=self.orbits, membership=self.membership)
+        return Settings(
+            draws=self.draws,
+            orbits=self.orbits,
+            membership=self.membership,
+            mixture=Mixture(**dict(self.mixture.only(Volume))),
+        )
 
     @property
     def orbit_distance(self) -> float:
         """Stars beyond this get an orbit; a possible member always does."""
         return min(self.orbits.min_distance, self.membership.min_distance)
+
+    @model_validator(mode="after")
+    def _mixture_has_orbits(self) -> Self:
+        if self.orbit_distance > max(self.mixture.min_radius - self.mixture.sun.distance, 0):
+            raise ValueError("stars of the mixture's volume would lie within [orbits] min_distance. Lower that")
+        return self
 
     @model_validator(mode="after")
     def _sources_fit_together(self) -> Self:

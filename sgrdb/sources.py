@@ -12,9 +12,7 @@ from sgrdb.schema import Section, read_toml
 
 Kind = Literal["spectra", "astrometry", "distances", "objects"]
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
-Expression = Annotated[
-    str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)
-]
+Expression = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value)]
 
 PRESETS = SQL / "staging"
 SENTINELS = (-9999.99, -9999.0, -999.99, -999.9, -999.0, 999.0, 999.9, 999.99, 9999.0, 9999.99)
@@ -54,9 +52,7 @@ class Tap(Section):
 class Source(Layout):
     preset: str | None = Field(None, description="Fills in all that follows; what you set wins")
     kind: Kind = Field(description="spectra, astrometry, distances or objects")
-    path: Annotated[tuple[str, ...], Listed] = Field(
-        (), description="A file, glob, folder, URL or a list of them"
-    )
+    path: Annotated[tuple[str, ...], Listed] = Field((), description="A file, glob, folder, URL or a list of them")
     checksum: str | None = Field(
         None, pattern="^(md5|sha1|sha256):[0-9a-f]+$", description="Of a single URL, as sha256:..."
     )
@@ -68,32 +64,22 @@ class Source(Layout):
     astrometry: str | None = Field(None, description="The astrometry source to match these spectra with")
     distances: str | None = Field(None, description="The distances source for these spectra")
     survey: str | None = Field(None, description="Spectra and distances with the same value belong together")
-    gaia_release: Literal["DR2", "EDR3", "DR3", "DR4"] | None = Field(
-        None, description="Whose ids source_id holds"
-    )
+    gaia_release: Literal["DR2", "EDR3", "DR3", "DR4"] | None = Field(None, description="Whose ids source_id holds")
     epoch: float | None = Field(None, gt=1900, lt=2100, description="Year of the positions")
-    prefilter: bool = Field(
-        False, description="Astrometry: match only spectra that can still pass a selection"
-    )
+    prefilter: bool = Field(False, description="Astrometry: match only spectra that can still pass a selection")
     vlos_offset: float = Field(0, description="Spectra: added to vlos, km/s")
     vlos_error_floor: float = Field(0, ge=0, description="Spectra: added in quadrature to vlos_error, km/s")
-    mh_error_floor: float = Field(
-        0, ge=0, description="Added in quadrature to this source's [M/H] error, dex"
-    )
+    mh_error_floor: float = Field(0, ge=0, description="Added in quadrature to this source's [M/H] error, dex")
     distance_error_floor: float = Field(
         0, ge=0, lt=1, description="Added in quadrature to this source's relative distance error"
     )
     tap: Tap | None = None
-    newer: tuple[str, ...] = Field(
-        (), description="URLs, or TAP tables, whose existence signals a newer release"
-    )
+    newer: tuple[str, ...] = Field((), description="URLs, or TAP tables, whose existence signals a newer release")
     credit: str = Field("", description="What to cite and acknowledge")
     patterns: dict[str, str] = Field(
         {}, description="ours = a regular expression for its values, where the column's name is unknown"
     )
-    layouts: dict[str, PresetLayout] = Field(
-        {}, description="A preset's columns and cuts, for each form of its file"
-    )
+    layouts: dict[str, PresetLayout] = Field({}, description="A preset's columns and cuts, for each form of its file")
 
     @model_validator(mode="before")
     @classmethod
@@ -154,7 +140,5 @@ def read_preset(name: str) -> dict[str, Any]:
     inherited = read_preset(preset.pop("like")) if "like" in preset else {}
     inherited.pop("checksum", None)
     if "path" in preset:
-        preset["path"] = preset["path"].replace(
-            "{vizier}", os.environ.get("SGRDB_VIZIER", "vizier.cds.unistra.fr")
-        )
+        preset["path"] = preset["path"].replace("{vizier}", os.environ.get("SGRDB_VIZIER", "vizier.cds.unistra.fr"))
     return inherited | preset

@@ -21,6 +21,8 @@ def write_starter(folder: Path, example: str) -> Path:
     ]
     section = ""
     for table, key, default, about in documented(Settings):
+        if not table:  # it would land in the last source's table
+            continue
         lines += [] if table == section else ["", f"# [{(section := table)}]"]
         lines.append(f"# {f'{key} = {default}':<36}# {about}" if default else f"# {key}: {about}")
     write_text(path, "\n".join(lines) + "\n")

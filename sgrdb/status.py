@@ -1,10 +1,10 @@
 """What a project holds, and what is out of date, in words."""
 
 from sgrdb.archives.addresses import NotFetchedError
+from sgrdb.plan.order import STAGES, advance
+from sgrdb.plan.record import is_published
+from sgrdb.plan.state import State
 from sgrdb.project import Project, Run
-from sgrdb.stages.plan import STAGES, advance
-from sgrdb.stages.record import is_published
-from sgrdb.stages.state import State
 
 
 def out_of_date(state: State) -> str | None:
@@ -32,14 +32,12 @@ def status(project: Project) -> str:
             read = f"{sum(row['rows'] for row in rows):,} rows in {len(rows)} file(s), {len(distinct)} version(s) on record"
         lines.append(f"  {name} ({source.preset or source.kind}): {read}")
     lines += ["", summary(runs[-1]) if runs else "No run yet.", ""]
-    return "\n".join(
-        [*lines, f"Out of date: {pending}. Use `sgrdb run`." if pending else "Everything is up to date."]
-    )
+    return "\n".join([*lines, f"Out of date: {pending}. Use `sgrdb run`." if pending else "Everything is up to date."])
 
 
 def summary(run: Run) -> str:
-    lines = [f"Run {run['run']}, finished {run['finished']} UTC"]
-    for survey in run["stars"]:
+    lines = [f"Run {run['run']}, finished {run['finished']} UTC{', on MOCK data' if run['settings']['mock'] else ''}"]
+    for survey in run["surveys"]:
         left = {row["step"]: row["rows_out"] for row in run["funnel"] if row["source"] == survey}
         matched = f"{left['matched']:,} matched, " if "matched" in left else ""
         lines.append(
@@ -47,13 +45,16 @@ def summary(run: Run) -> str:
             f"{left['lz']:,} members"
         )
     lines.append("Metallicity gradient, dex/Gyr")
-    for fit in run["gradient"]:
-        if fit["sample"] == "all" or len(run["stars"]) > 1:
+    for fit in run["fits"]:
+        if "sample" in fit and (fit["sample"] == "all" or len(run["surveys"]) > 1):
             result = (
                 f"{fit['slope']:.3f} +/- {fit['slope_error']:.3f}"
                 if fit["status"] == "ok"
                 else f"no slope: {fit['status']}"
             )
             lines.append(f"  {fit['model']}, {fit['sample']}: {result} ({fit['n']:,} stars)")
+    mixture = run["mixture"]
+    outcome = "fitted" if mixture["status"] == "ok" else f"{mixture['status']}, so the published parameters are used"
+    lines.append(f"Mixture in angular momentum: {outcome} ({mixture['n']:,} stars)")
     trained = (f"{name} on {card['simulation']}" for name, card in run["models"].items())
     return "\n".join([*lines, f"Trained: {'; '.join(trained)}"])

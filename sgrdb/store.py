@@ -42,6 +42,7 @@ class Job:
     function: str  # "module:name", so that planning imports none of it
     arguments: dict[str, Any]
     local: bool = False  # needs the network, so runs beside the flow and not on a worker
+    gpu: bool = False  # goes to a worker with a GPU, if the cluster has any
 
     @cached_property
     def key(self) -> str:
@@ -103,9 +104,7 @@ class Store:
         try:
             manifest = json.loads((folder / "manifest.json").read_text())
             whole = manifest["check"] == digest(manifest["facts"], manifest["files"])
-            if whole and all(
-                self.digest_of(folder / name) == known for name, known in manifest["files"].items()
-            ):
+            if whole and all(self.digest_of(folder / name) == known for name, known in manifest["files"].items()):
                 return Output(job.source, job.label, job.key, folder, manifest["facts"])
         except (OSError, ValueError, KeyError):
             pass
@@ -127,14 +126,10 @@ def execute(job: Job, folder: Path, threads: int | None = None) -> None:
     scratch.mkdir(parents=True)
     token = budget.set(threads)
     try:
-        facts = json.loads(
-            json.dumps(getattr(importlib.import_module(module), name)(scratch, **job.arguments))
-        )
+        facts = json.loads(json.dumps(getattr(importlib.import_module(module), name)(scratch, **job.arguments)))
         for given in job.arguments.values():
             if isinstance(given, File) and stamp(given.path) != given.stamp:
-                raise SgrdbError(
-                    f"{given.path} changed while it was being read. Run again when it is complete."
-                )
+                raise SgrdbError(f"{given.path} changed while it was being read. Run again when it is complete.")
         files = {path.name: file_digest(path) for path in sorted(scratch.iterdir())}
         manifest = {"facts": facts, "files": files, "check": digest(facts, files)}
         write_text(scratch / "manifest.json", json.dumps(manifest))

@@ -51,20 +51,13 @@ class Finder:
         if (self.folder / given).is_file():
             names = [str(given)]
         elif (self.folder / given).is_dir():
-            names = [
-                str(given / path.relative_to(self.folder / given))
-                for path in (self.folder / given).rglob("*")
-            ]
-            names = [
-                name for name in names if "Npix=" in name
-            ] or names  # HATS keeps its index beside the data
+            names = [str(given / path.relative_to(self.folder / given)) for path in (self.folder / given).rglob("*")]
+            names = [name for name in names if "Npix=" in name] or names  # HATS keeps its index beside the data
             names = list(filter(_TABLE.search, names))
         else:
             names = glob.glob(str(given), root_dir=self.folder, recursive=True)  # noqa: PTH207
         return [
-            Address(name, (self.folder / name).resolve())
-            for name in sorted(names)
-            if (self.folder / name).is_file()
+            Address(name, (self.folder / name).resolve()) for name in sorted(names) if (self.folder / name).is_file()
         ]
 
     def _remote(self, name: str, pattern: str, checksum: str | None) -> list[Address]:
@@ -82,11 +75,7 @@ class Finder:
             )
         if (listing := entry.read("listing")) is None:
             raise NotFetchedError(name)
-        return [
-            Address(url, checksum=known)
-            for url, known in listing.items()
-            if "*" in pattern or _TABLE.search(url)
-        ]
+        return [Address(url, checksum=known) for url, known in listing.items() if "*" in pattern or _TABLE.search(url)]
 
     def locate(self, name: str, source: Source, address: Address) -> Path:
         if address.path:

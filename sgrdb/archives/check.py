@@ -14,9 +14,9 @@ from sgrdb.archives.tap import Service
 from sgrdb.catalogues.links import link
 from sgrdb.catalogues.staging import Staging
 from sgrdb.errors import SgrdbError
+from sgrdb.plan.state import State
 from sgrdb.project import Project
 from sgrdb.sources import Source
-from sgrdb.stages.state import State
 from sgrdb.tables.formats import open_table
 
 _PROBED_FILES = 3  # of a source with many
@@ -35,18 +35,14 @@ def check(project: Project) -> Iterator[Finding]:
     columns: dict[str, list[str]] = {}
     for name, source in state.settings.sources.items():
         before = {
-            row["address"]: row["checksum"]
-            for row in (runs[-1]["sources"] if runs else [])
-            if row["source"] == name
+            row["address"]: row["checksum"] for row in (runs[-1]["sources"] if runs else []) if row["source"] == name
         }
         try:
             addresses = state.finder.expand(name, source)
             probed: Sequence[Address | None] = addresses[:_PROBED_FILES] or (None,)
             for address in probed:
                 columns[name] = _columns(source, address)
-            yield Finding(
-                name, f"reachable, columns as expected; {_changes(state, source, addresses, before)}"
-            )
+            yield Finding(name, f"reachable, columns as expected; {_changes(state, source, addresses, before)}")
         except SgrdbError as error:
             yield Finding(name, str(error), is_problem=True)
         for newer in source.newer:
@@ -92,17 +88,12 @@ def _changes(state: State, source: Source, addresses: list[Address], before: dic
             changed.append(f"{address.shown} has to be downloaded again")
         else:
             remote = has_changed(entry) if address.path is None else False
-            if (
-                remote
-                or f"xxh128:{state.store.digest_of(address.path or entry.file)}" != before[address.shown]
-            ):
+            if remote or f"xxh128:{state.store.digest_of(address.path or entry.file)}" != before[address.shown]:
                 changed.append(f"{address.shown} has changed")
             elif remote is None:
                 unknown.append(address.shown)
     changed += [f"{gone} is gone" for gone in before.keys() - {address.shown for address in addresses}]
-    return "; ".join(changed) or (
-        "the server does not say whether it has changed" if unknown else "unchanged"
-    )
+    return "; ".join(changed) or ("the server does not say whether it has changed" if unknown else "unchanged")
 
 
 def _exists(source: Source, newer: str) -> bool:

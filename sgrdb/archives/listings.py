@@ -28,9 +28,7 @@ def list_files(pattern: str, attempts: int) -> Listing:
 
     if not wanted and (index := optional("partition_info.csv")) and "Norder" in index[0]:
         cells = ((int(row["Norder"]), int(row["Npix"])) for row in csv.DictReader(index))
-        return {
-            f"{folder}/dataset/Norder={k}/Dir={p // 10_000 * 10_000}/Npix={p}.parquet": None for k, p in cells
-        }
+        return {f"{folder}/dataset/Norder={k}/Dir={p // 10_000 * 10_000}/Npix={p}.parquet": None for k, p in cells}
     sums = (re.fullmatch(r"([0-9a-f]{32})\s+\*?(?:\./)?(\S+)\s*", line) for line in optional("_MD5SUM.txt"))
     found: Listing = {f"{folder}/{match[2]}": f"md5:{match[1]}" for match in sums if match}
     if not found:
@@ -39,6 +37,5 @@ def list_files(pattern: str, attempts: int) -> Listing:
     return {
         url: checksum
         for url, checksum in sorted(found.items())
-        if url.rpartition("/")[0] == folder
-        and fnmatch.fnmatchcase(unquote(url.rpartition("/")[2]), wanted or "*")
+        if url.rpartition("/")[0] == folder and fnmatch.fnmatchcase(unquote(url.rpartition("/")[2]), wanted or "*")
     }

@@ -36,12 +36,8 @@ class Neighbourhoods:
         reader.label = f"{tap.table} at {tap.url}"
         mapping = bind(reader, reading)
         terms = [*mapping.terms.values(), *mapping.cuts.values()]
-        self._columns = ", ".join(
-            sorted({f"g.{identifier(column.name)}" for term in terms for column in term.columns})
-        )
-        self._point = ", ".join(
-            f"g.{identifier(mapping.terms[name].columns[0].name)}" for name in ("ra", "dec")
-        )
+        self._columns = ", ".join(sorted({f"g.{identifier(column.name)}" for term in terms for column in term.columns}))
+        self._point = ", ".join(f"g.{identifier(mapping.terms[name].columns[0].name)}" for name in ("ra", "dec"))
         self._folder = table / digest(self._columns, radius_arcsec)
         self._folder.mkdir(exist_ok=True)
 
@@ -105,11 +101,7 @@ class Neighbourhoods:
 def _first_column(reply: Path) -> list[object]:
     try:
         reader = open_table(reply)
-        return [
-            value
-            for batch in reader.batches([reader.columns[0].name])
-            for value in batch.column(0).to_pylist()
-        ]
+        return [value for batch in reader.batches([reader.columns[0].name]) for value in batch.column(0).to_pylist()]
     except TruncatedError:
         raise
     except SgrdbError as error:

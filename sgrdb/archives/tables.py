@@ -32,9 +32,7 @@ def read_range(url: str, span: str, limit: int) -> bytes:
             web.client(timeout=60) as client,
             client.stream("GET", url, headers={"Range": f"bytes={span}"}) as response,
         ):
-            if response.status_code == 416 or (
-                web.checked(response).status_code != 206 and not span.startswith("0-")
-            ):
+            if response.status_code == 416 or (web.checked(response).status_code != 206 and not span.startswith("0-")):
                 return b""
             data = bytearray()
             for block in response.iter_raw():
@@ -68,9 +66,7 @@ def _add_fits_headers(url: str, file: io.BufferedWriter) -> None:
     from astropy.io import fits
 
     offset = 0
-    while (block := read_range(url, f"{offset}-{offset + _HEADER - 1}", _HEADER)).startswith(
-        (b"SIMPLE", b"XTENSION")
-    ):
+    while (block := read_range(url, f"{offset}-{offset + _HEADER - 1}", _HEADER)).startswith((b"SIMPLE", b"XTENSION")):
         file.seek(offset)
         file.write(block)
         stream = io.BytesIO(block)

@@ -59,12 +59,8 @@ class Service:
         try:
             _, headers = self._call(lambda: self._connection.execute_secure("login", form), quiet=True)
         except web.RefusedError:
-            raise SgrdbError(
-                f"{self.url} refused the log-in. Check SGRDB_TAP_USER and SGRDB_TAP_PASSWORD."
-            ) from None
-        self._connection.set_cookie(
-            "; ".join(cookie.partition(";")[0] for cookie in headers.get_all("Set-Cookie", []))
-        )
+            raise SgrdbError(f"{self.url} refused the log-in. Check SGRDB_TAP_USER and SGRDB_TAP_PASSWORD.") from None
+        self._connection.set_cookie("; ".join(cookie.partition(";")[0] for cookie in headers.get_all("Set-Cookie", [])))
 
     def _call(
         self, send: Callable[[], http.client.HTTPResponse], quiet: bool = False
@@ -108,9 +104,7 @@ class Service:
         else:
             headers = self._post("async", **form)
         if not headers.get("Location"):
-            raise SgrdbError(
-                f"{self.url} did not create a job. Check that the source's tap.url is a TAP service."
-            )
+            raise SgrdbError(f"{self.url} did not create a job. Check that the source's tap.url is a TAP service.")
         job = "async/" + headers["Location"].rstrip("/").rpartition("/")[2]
         try:
             self._post(f"{job}/phase", PHASE="RUN")

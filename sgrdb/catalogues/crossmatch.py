@@ -27,9 +27,7 @@ _ADDED = ("separation", "n_candidates")
 class _Side:
     def __init__(self, table: Any, label: str, columns: Mapping[str, str]) -> None:
         self.reader = open_table(table, label)
-        self.staging = Staging(
-            self.reader, Reading(kind="positions", layouts=(PresetLayout(columns=dict(columns)),))
-        )
+        self.staging = Staging(self.reader, Reading(kind="positions", layouts=(PresetLayout(columns=dict(columns)),)))
         self.unplaced = 0
         self.failure: SgrdbError | None = None
 
@@ -58,9 +56,7 @@ def match_tables(
     right_columns: Mapping[str, str],
 ) -> Crossmatch:
     if not 0 < radius_arcsec <= MAX_RADIUS_ARCSEC:
-        raise SgrdbError(
-            f"The radius is {radius_arcsec} arcsec. It must be above 0 and at most {MAX_RADIUS_ARCSEC}."
-        )
+        raise SgrdbError(f"The radius is {radius_arcsec} arcsec. It must be above 0 and at most {MAX_RADIUS_ARCSEC}.")
     sides = _Side(left, "the left table", left_columns), _Side(right, "the right table", right_columns)
     targets, sources = (pa.RecordBatchReader.from_batches(_POSITIONS, side.positions()) for side in sides)
     with session(targets=targets, sources=sources) as db:
@@ -82,9 +78,7 @@ def match_tables(
             ]
         )
     table = side_by_side(*halves, described(found.select(_ADDED)))
-    return Crossmatch(
-        table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced)
-    )
+    return Crossmatch(table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced))
 
 
 def _take(reader: Reader, rows: pa.ChunkedArray) -> pa.Table:

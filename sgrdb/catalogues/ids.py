@@ -37,9 +37,7 @@ def as_text(values: pa.Array, where: str) -> pa.Array:
 
 
 def _whole(values: pa.Array) -> pa.Array:
-    return values.cast(
-        pa.int64() if pc.all(pc.equal(pc.floor(values), values), min_count=0).as_py() else pa.string()
-    )
+    return values.cast(pa.int64() if pc.all(pc.equal(pc.floor(values), values), min_count=0).as_py() else pa.string())
 
 
 def survey_ids(values: pa.Array, where: str) -> pa.Array:
@@ -52,11 +50,7 @@ def survey_ids(values: pa.Array, where: str) -> pa.Array:
         text = pc.if_else(numeric, pc.replace_substring_regex(text, r"_0+(\d)", r"_\1"), text)
     long = text.filter(pc.greater(pc.utf8_length(text), 16))[:1000]
     digits = long.filter(pc.utf8_is_digit(long)).to_pylist()
-    if (
-        len(digits) >= 3
-        and not any(int(number[15:]) for number in digits)
-        and any(n[14] != "0" for n in digits)
-    ):
+    if len(digits) >= 3 and not any(int(number[15:]) for number in digits) and any(n[14] != "0" for n in digits):
         raise _rounded(where, f"all have zeros after the 15th digit, as in {digits[0]}")
     return text
 
@@ -78,10 +72,6 @@ def gaia_ids(values: pa.Array, where: str) -> pa.Array:
     survey_ids(pa.array(sample[sample > 10**16][:1000]), where)
     # Real ids are multiples of 128, so a float holds all of those below 2^60 and a quarter of these.
     large = np.unique(sample[sample > 2**61][:1000])
-    if (
-        len(large) >= 20
-        and (large.astype(np.float64).astype(np.int64) == large).all()
-        and (large % 2048).any()
-    ):
+    if len(large) >= 20 and (large.astype(np.float64).astype(np.int64) == large).all() and (large % 2048).any():
         raise _rounded(where, "every one is a value that a 64-bit float can hold")
     return ids

@@ -45,9 +45,7 @@ STAND_INS = {
 
 
 def schema(kind: str) -> pa.Schema:
-    return pa.schema(
-        [*((name, IDS.get(name, pa.float64())) for name in STORED[kind]), ("reason", pa.string())]
-    )
+    return pa.schema([*((name, IDS.get(name, pa.float64())) for name in STORED[kind]), ("reason", pa.string())])
 
 
 def accepted(kind: str) -> list[str]:
@@ -61,9 +59,7 @@ def provided(given: Collection[str]) -> set[str]:
     """The stored columns that these inputs amount to."""
     result = set(given)
     for group in STAND_INS.values():
-        result |= {
-            ours for ours in group.values() if all(name in given for name in group if group[name] == ours)
-        }
+        result |= {ours for ours in group.values() if all(name in given for name in group if group[name] == ours)}
     return result
 
 

@@ -31,9 +31,7 @@ def link(settings: Settings, columns: Columns) -> dict[str, Links]:
 
 def _link(settings: Settings, columns: Columns, name: str) -> Links:
     astrometry = _providers(settings, columns, name, "astrometry", "pmra")
-    described = {
-        (s.id_release, s.epoch, s.prefilter) for s in (settings.sources[each] for each in astrometry)
-    }
+    described = {(s.id_release, s.epoch, s.prefilter) for s in (settings.sources[each] for each in astrometry)}
     if len(described) > 1:
         raise SgrdbError(
             f'[sources.{name}] could take any of {", ".join(astrometry)}, which differ. Choose: astrometry = "NAME".'
@@ -53,9 +51,7 @@ def _link(settings: Settings, columns: Columns, name: str) -> Links:
     if "survey_id" in columns[name] and "survey_id" in columns[distances]:
         key: Literal["survey_id", "source_id"] = "survey_id"
     elif "source_id" not in columns[distances] or not (astrometry or "source_id" in columns[name]):
-        raise SgrdbError(
-            f"'{name}' and '{distances}' share no id to join on. Map survey_id or source_id in both."
-        )
+        raise SgrdbError(f"'{name}' and '{distances}' share no id to join on. Map survey_id or source_id in both.")
     elif not comparable:
         raise SgrdbError(
             f"'{distances}' has Gaia ids of {theirs or 'an unstated release'} and '{owner}' of "
@@ -81,18 +77,14 @@ def _providers(settings: Settings, columns: Columns, name: str, kind: str, own: 
     survey, offered = settings.sources[name], settings.named(kind)
     if chosen := getattr(survey, kind):
         return (chosen,)
-    if kin := tuple(
-        other for other, source in offered.items() if source.survey and source.survey == survey.survey
-    ):
+    if kin := tuple(other for other, source in offered.items() if source.survey and source.survey == survey.survey):
         return kin
     surveys = settings.named("spectra")
     claimed = {getattr(source, kind) for source in surveys.values()}
     general = tuple(other for other, source in offered.items() if not source.survey)
     free = tuple(other for other in general if other not in claimed)
     if own in columns[name]:
-        needed = any(
-            own not in columns[other] and not getattr(source, kind) for other, source in surveys.items()
-        )
+        needed = any(own not in columns[other] and not getattr(source, kind) for other, source in surveys.items())
         return () if needed else free
     if not general:
         what = "proper motions" if kind == "astrometry" else "distances"

@@ -12,9 +12,7 @@ from sgrdb.sources import PresetLayout, Reading
 from sgrdb.tables.base import Column, Reader
 
 # A string, a number, a cast or a function's name; else a quoted or a bare name.
-_TOKEN = re.compile(
-    r"""'(?:[^']|'')*'|\b\d[\w.]*|::\s*\w+|\b(?i:as)\s+\w+|\w+(?=\s*\()|"((?:[^"]|"")+)"|(\w+)"""
-)
+_TOKEN = re.compile(r"""'(?:[^']|'')*'|\b\d[\w.]*|::\s*\w+|\b(?i:as)\s+\w+|\w+(?=\s*\()|"((?:[^"]|"")+)"|(\w+)""")
 _KEYWORDS = re.compile(
     "and|or|not|is|null|in|between|case|when|then|else|end|true|false|like|ilike|glob|similar|to|distinct|from|escape",
     re.IGNORECASE,
@@ -62,9 +60,7 @@ def _bind(reader: Reader, reading: Reading, layout: PresetLayout) -> Mapping:
     accepted = kinds.accepted(reading.kind)
     for ours in (*layout.columns, *layout.units):
         if ours not in accepted:
-            raise SgrdbError(
-                f"{reader.label}: '{ours}' is not a column of {reading.kind}. {suggest(ours, accepted)}"
-            )
+            raise SgrdbError(f"{reader.label}: '{ours}' is not a column of {reading.kind}. {suggest(ours, accepted)}")
     mapping = Mapping()
     for ours, text in layout.columns.items():
         try:
@@ -164,6 +160,4 @@ def _add_unit(reader: Reader, layout: PresetLayout, mapping: Mapping, ours: str)
     elif (factor := units.factor(unit, ours)) is not None:
         mapping.factors[ours] = factor
     else:
-        raise SgrdbError(
-            f"{reader.label}: '{term.text}' is in '{unit}', which is no unit for {ours}. {remedy}"
-        )
+        raise SgrdbError(f"{reader.label}: '{term.text}' is in '{unit}', which is no unit for {ours}. {remedy}")

@@ -11,9 +11,7 @@ def find_pairs(db: Session, radius_arcsec: float) -> None:
     radius = radius_arcsec / 3600
     zones = min(max(int(180 / (24 * radius)), 2), 10**7)  # cells of 24 radii: few circles cross an edge
     # The targets must be the side that is hashed: the sources can be all of Gaia.
-    db.run(
-        "SET disabled_optimizers = 'build_side_probe_side,join_order'; SET preserve_insertion_order = false"
-    )
+    db.run("SET disabled_optimizers = 'build_side_probe_side,join_order'; SET preserve_insertion_order = false")
     db.table("pairs", f"FROM ({sql('pairs.sql')}) LIMIT {MAX_PAIRS + 1}", radius=radius, zones=zones)
     db.run("RESET disabled_optimizers; RESET preserve_insertion_order")
     if db.run("SELECT count(*) FROM pairs").fetchall()[0][0] > MAX_PAIRS:

@@ -102,9 +102,7 @@ class Staging:
             raise SgrdbError(f'{where} has several values in each row. Pick one, as in "NAME[1]".')
         result = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         sentinels = np.array(self.reading.sentinels, np.float32)
-        if len(sentinels) and len(
-            suspect := np.flatnonzero(np.abs(result) >= np.abs(sentinels).min() * 0.999)
-        ):
+        if len(sentinels) and len(suspect := np.flatnonzero(np.abs(result) >= np.abs(sentinels).min() * 0.999)):
             result = result.copy()
             with np.errstate(over="ignore"):
                 result[suspect[np.isin(result[suspect].astype(np.float32), sentinels)]] = np.nan
@@ -132,9 +130,7 @@ class Staging:
             return rows.select(duckdb.SQLExpression(term.sql)).to_arrow_table().column(0).combine_chunks()
         except duckdb.Error as error:
             message = str(error).splitlines()[0]
-            raise SgrdbError(
-                f'{self.reader.label}: "{term.text}" is no column, and fails as SQL: {message}'
-            ) from None
+            raise SgrdbError(f'{self.reader.label}: "{term.text}" is no column, and fails as SQL: {message}') from None
 
     def _operand(self, column: Column, batch: pa.Table, numeric: bool) -> pa.Array:
         """SQL sees NULL for NaN and sentinels, since it ranks NaN above every number."""
@@ -155,9 +151,7 @@ class Staging:
                         f"{self.reader.label}: the cut '{step}' is not a condition. Write one, as in \"snr > 20\"."
                     )
             else:
-                passes = pc.is_valid(
-                    pc.add(arrays["ra"], arrays["dec"]) if step == "position" else arrays[step]
-                )
+                passes = pc.is_valid(pc.add(arrays["ra"], arrays["dec"]) if step == "position" else arrays[step])
             if not pc.all(passes, skip_nulls=False).as_py():
                 failed = pc.if_else(passes.fill_null(False), failed, step)
         return failed
@@ -180,16 +174,12 @@ def _derive(floats: Floats) -> None:
     if "l" in floats and "b" in floats:
         floats["ra"], floats["dec"], _ = galactic_to_icrs(floats["l"], floats["b"])
     if "pml" in floats:
-        turn = galactic_to_icrs(
-            *sky_angles(sky_basis(floats["ra"], floats["dec"])[:, 0] @ ICRS_TO_GALACTIC.T)
-        )[2]
+        turn = galactic_to_icrs(*sky_angles(sky_basis(floats["ra"], floats["dec"])[:, 0] @ ICRS_TO_GALACTIC.T))[2]
         floats["pmra"], floats["pmdec"] = np.einsum("nij,jn->in", turn, [floats["pml"], floats["pmb"]])
         if "pml_error" in floats:
             along_l, along_b = floats["pml_error"], floats["pmb_error"]
             mixed = np.nan_to_num(floats.get("pml_pmb_corr", 0.0)) * along_l * along_b
             covariance = np.einsum("nij,jkn,nlk->iln", turn, [[along_l**2, mixed], [mixed, along_b**2]], turn)
-            floats["pmra_error"], floats["pmdec_error"] = np.sqrt(
-                np.abs([covariance[0, 0], covariance[1, 1]])
-            )
+            floats["pmra_error"], floats["pmdec_error"] = np.sqrt(np.abs([covariance[0, 0], covariance[1, 1]]))
             scale = np.maximum(floats["pmra_error"] * floats["pmdec_error"], 1e-300)
             floats["pmra_pmdec_corr"] = np.clip(covariance[0, 1] / scale, -1, 1)

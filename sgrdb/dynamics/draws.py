@@ -73,9 +73,7 @@ def _normal_pair(state: np.uint64) -> tuple[np.uint64, float, float]:
 
 
 @kernel
-def _draw(
-    values: np.ndarray, errors: np.ndarray, identity: np.ndarray, count: int, seed: np.uint64
-) -> np.ndarray:
+def _draw(values: np.ndarray, errors: np.ndarray, identity: np.ndarray, count: int, seed: np.uint64) -> np.ndarray:
     out = np.empty((len(values), count, 4))
     for star in range(len(values)):
         state = _split_mix(_split_mix(seed)[1] ^ identity[star])[1]

@@ -22,9 +22,7 @@ def rotation(axis: int, angle_deg: float) -> np.ndarray:
 
 
 # The Galactic pole and node in ICRS, consistent with astropy's Galactic frame.
-ICRS_TO_GALACTIC = (
-    rotation(2, 180 - 122.931925255) @ rotation(1, 90 - 27.128252414968) @ rotation(2, 192.859477894776)
-)
+ICRS_TO_GALACTIC = rotation(2, 180 - 122.931925255) @ rotation(1, 90 - 27.128252414968) @ rotation(2, 192.859477894776)
 
 # Majewski et al. 2003, turned over so that longitude grows along the leading arm.
 GALACTIC_TO_SGR = np.diag([1, -1, -1]) @ rotation(2, 194.1) @ rotation(0, 76.5) @ rotation(2, 183.8)
@@ -92,3 +90,8 @@ def sgr_coordinates(ra: np.ndarray, dec: np.ndarray) -> tuple[np.ndarray, np.nda
     """Heliocentric Lambda in [-180, 180), positive in the leading arm, and Beta."""
     lon, lat = sky_angles(sky_basis(ra, dec)[:, 0] @ (GALACTIC_TO_SGR @ ICRS_TO_GALACTIC).T)
     return (lon + 180) % 360 - 180, lat
+
+
+def nearest_turn(angle: np.ndarray, guide: np.ndarray) -> np.ndarray:
+    """The angle, plus the whole turns that bring it nearest to the guide."""
+    return angle + 360 * np.rint((guide - angle) / 360)

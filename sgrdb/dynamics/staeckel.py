@@ -56,9 +56,7 @@ def _evaluate(potential: np.ndarray, w: np.ndarray, vertical: bool) -> None:
         w[_VALUE + i] = value_at(potential, w[_R + i], w[_Z + i])
     for i in range(_BLOCK):
         R2, other = w[_R + i] ** 2, w[_PU2 + i] if vertical else w[_PV2 + i]
-        w[_VALUE + i] = (
-            w[_METRIC + i] * (2 * (w[_ENERGY + i] - w[_VALUE + i]) * R2 - w[_LZ2 + i]) - other * R2
-        )
+        w[_VALUE + i] = w[_METRIC + i] * (2 * (w[_ENERGY + i] - w[_VALUE + i]) * R2 - w[_LZ2 + i]) - other * R2
 
 
 @inline

@@ -39,9 +39,7 @@ def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
         exponents.append(-(offset**2 / total + residual**2 / spread) / 2)
         heights.append(p["weights"][k] * jax.lax.rsqrt(total * spread))
     top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, exponents))
-    mixture = sum(
-        height * jnp.exp(exponent - top) for height, exponent in zip(heights, exponents, strict=True)
-    )
+    mixture = sum(height * jnp.exp(exponent - top) for height, exponent in zip(heights, exponents, strict=True))
     return top + jnp.log(mixture / (2 * np.pi))
 
 

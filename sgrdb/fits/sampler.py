@@ -5,7 +5,8 @@ stars are summed in blocks, with the number of blocks as data, so samples of any
 """
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,6 +34,7 @@ Stars = dict[str, Any]
 class Posterior:
     draws: dict[str, np.ndarray]  # (chain, draw, ...)
     divergences: int
+    points: np.ndarray  # (all draws, dimension), unconstrained
 
     def diagnostics(self, name: str) -> dict[str, Any]:
         """R-hat is the worst of all parameters; the effective size is that of `name`."""
@@ -41,31 +43,32 @@ class Posterior:
             ess = float(np.min(effective_sample_size(self.draws[name])))
         count = np.prod(self.draws[name].shape[:2])
         converged = r_hat < 1.05 and ess > 200 and self.divergences <= 0.01 * count
-        numbers = {
-            key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))
-        }
+        numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
         return numbers | {"status": "ok" if converged else "not converged", "divergences": self.divergences}
 
 
 class Sampler:
-    """`prior()` is a NumPyro model; `log_likelihood(parameters, stars)` gives one value for each star."""
+    """`prior()` is a NumPyro model; `log_likelihood(parameters, stars)` gives one value for each star.
+
+    The parameters are the prior's sites or, with `derive`, a function of them.
+    """
 
     def __init__(
-        self, prior: Callable[[], Parameters], log_likelihood: Callable[[Parameters, Stars], jax.Array]
+        self,
+        prior: Callable[[], Parameters],
+        log_likelihood: Callable[[Parameters, Stars], jax.Array],
+        derive: Callable[[Parameters], Parameters] = dict,
     ) -> None:
         if not jax.config.values["jax_compilation_cache_dir"]:  # machine code suits one processor only
             jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax") / socket.gethostname()))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-        self._prior, self._log_likelihood = prior, log_likelihood
-        with jax.enable_x64(True):
+        self._prior, self._log_likelihood, self._derive = prior, log_likelihood, derive
+        with _float64():
             sites = handlers.trace(handlers.substitute(prior, substitute_fn=_anywhere)).get_trace()
-            self._supports = {
-                name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"
-            }
-            self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[
-                1
-            ]
+            self._supports = {name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"}
+            self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[1]
         self._energy = jax.jit(self._energy_and_gradient)
+        self._value = jax.jit(lambda *arguments: self._energy_and_gradient(*arguments)[0])
         self._chain = jax.jit(self._run_chain, static_argnames=("warmup", "samples"))
         self._constrain_all = jax.jit(jax.vmap(self._constrain))
 
@@ -76,31 +79,23 @@ class Sampler:
         }
 
     def _constrain(self, point: jax.Array) -> Parameters:
-        return constrain_fn(self._prior, (), {}, self._unravel(point))
+        return self._derive(constrain_fn(self._prior, (), {}, self._unravel(point)))
 
-    def _energy_and_gradient(
-        self, point: jax.Array, blocks: Stars, count: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
+    def _energy_and_gradient(self, point: jax.Array, blocks: Stars, count: jax.Array) -> tuple[jax.Array, jax.Array]:
         parameters, pull_back = jax.vjp(self._constrain, point)
 
         def add_block(index: jax.Array, total: Any) -> Any:
             stars = jax.tree.map(lambda values: values[index], blocks)
-            term = jax.value_and_grad(lambda p: -jnp.sum(stars["weight"] * self._log_likelihood(p, stars)))(
-                parameters
-            )
+            term = jax.value_and_grad(lambda p: -jnp.sum(stars["weight"] * self._log_likelihood(p, stars)))(parameters)
             return jax.tree.map(jnp.add, total, term)
 
-        value, gradient = jax.lax.fori_loop(
-            0, count, add_block, (0.0, jax.tree.map(jnp.zeros_like, parameters))
+        value, gradient = jax.lax.fori_loop(0, count, add_block, (0.0, jax.tree.map(jnp.zeros_like, parameters)))
+        prior, prior_gradient = jax.value_and_grad(lambda x: potential_energy(self._prior, (), {}, self._unravel(x)))(
+            point
         )
-        prior, prior_gradient = jax.value_and_grad(
-            lambda x: potential_energy(self._prior, (), {}, self._unravel(x))
-        )(point)
         return value + prior, pull_back(gradient)[0] + prior_gradient
 
-    def _run_chain(
-        self, key: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int
-    ) -> Any:
+    def _run_chain(self, key: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int) -> Any:
         @jax.custom_vjp
         def energy(point: jax.Array) -> jax.Array:
             return self._energy_and_gradient(point, *data)[0]
@@ -122,41 +117,62 @@ class Sampler:
         points, diverging = jax.lax.scan(advance, first, length=warmup + samples)[1]
         return points[warmup:], diverging[warmup:].sum()
 
-    def sample(
-        self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int
-    ) -> Posterior:
+    def sample(self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int) -> Posterior:
         """Sample around the best of the modes that the starts lead to."""
-        with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        with _float64():
             data = _in_blocks(stars)
-            mode, root = self._laplace(data, starts)
+            mode = self._mode(data, starts)
+            root = self._whitening(data, mode)
             keys = jax.random.split(jax.random.key(seed), CHAINS)
             chains = [self._chain(key, mode, root, data, warmup=warmup, samples=samples) for key in keys]
-            draws = self._constrain_all(np.concatenate([points for points, _ in chains]))
+            points = np.concatenate([chain for chain, _ in chains])
+            draws = self._constrain_all(points)
         shaped = {
-            name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:])
-            for name, values in draws.items()
+            name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:]) for name, values in draws.items()
         }
-        return Posterior(shaped, sum(int(count) for _, count in chains))
+        return Posterior(shaped, sum(int(count) for _, count in chains), points)
 
-    def _laplace(self, data: Any, starts: list[Parameters]) -> tuple[np.ndarray, np.ndarray]:
-        """The mode, and a square root of the covariance there."""
+    def best(self, stars: Stars, starts: list[Parameters]) -> Parameters:
+        """The best of the modes that the starts lead to."""
+        with _float64():
+            mode = self._mode(_in_blocks(stars), starts)
+            return {name: np.asarray(values[0]) for name, values in self._constrain_all(mode[None]).items()}
 
-        def energy(point: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self._energy(point, *data)
-            return float(value), np.asarray(gradient)
+    def energy_of(self, stars: Stars) -> Callable[[np.ndarray], float]:
+        """Minus the logarithm of prior times likelihood, normalised, at an unconstrained point."""
+        with _float64():
+            data = _in_blocks(stars)
 
+        def energy(point: np.ndarray) -> float:
+            with _float64():
+                return float(self._value(point, *data))
+
+        return energy
+
+    def _numpy_energy(self, point: np.ndarray, data: Any) -> tuple[float, np.ndarray]:
+        value, gradient = self._energy(point, *data)
+        return float(value), np.asarray(gradient)
+
+    def _mode(self, data: Any, starts: list[Parameters]) -> np.ndarray:
         points = (np.asarray(ravel_pytree(self._free(start))[0]) for start in starts)
-        fits = [
-            minimize(energy, point, jac=True, method="L-BFGS-B", options={"ftol": 1e-12, "maxcor": 30})
-            for point in points
-        ]
-        mode = min(fits, key=lambda fit: np.nan_to_num(fit.fun, nan=np.inf)).x
-        hessian = (
-            np.array([energy(mode + step)[1] - energy(mode - step)[1] for step in 1e-5 * np.eye(len(mode))])
-            / 2e-5
+        options = {"ftol": 1e-12, "maxcor": 30}
+        fits = [minimize(self._numpy_energy, point, (data,), "L-BFGS-B", jac=True, options=options) for point in points]
+        return min(fits, key=lambda fit: np.nan_to_num(fit.fun, nan=np.inf)).x
+
+    def _whitening(self, data: Any, mode: np.ndarray) -> np.ndarray:
+        """A square root of the covariance that the curvature at the mode implies."""
+        steps = 1e-5 * np.eye(len(mode))
+        hessian = np.array(
+            [self._numpy_energy(mode + h, data)[1] - self._numpy_energy(mode - h, data)[1] for h in steps]
         )
-        curvatures, axes = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 2)
-        return mode, axes / np.sqrt(np.maximum(curvatures, 0.1))
+        curvatures, axes = np.linalg.eigh(np.nan_to_num(hessian + hessian.T) / 4e-5)
+        return axes / np.sqrt(np.maximum(curvatures, 0.5))
+
+
+@contextmanager
+def _float64() -> Iterator[None]:
+    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
+        yield
 
 
 def _anywhere(site: dict[str, Any]) -> Any:

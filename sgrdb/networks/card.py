@@ -13,9 +13,17 @@ from sgrdb.schema import Section, validate
 CARD, WEIGHTS = "card.json", "weights.safetensors"
 
 
+class EnsembleCard(Section):
+    members: int
+    ts_prior: list[float]  # of training: one value for each of posterior.TIME_EDGES' bins, then for bound stars
+    rank_prior: list[float]
+    sgr_prior: float  # behind p_sgr: Sgr's share of all halo and thick-disc stars
+    simulation_error: float  # the rms error of the slope on left-out simulations, as a fraction of the slope
+
+
 class Card(Section):
     format: Literal[1] = 1
-    recipe: Literal["paper", "paper-noisy"]
+    recipe: Literal["paper", "paper-noisy", "ensemble"]
     simulation: str  # names the training data in every output
     training: dict[str, Any]
     seed: int
@@ -23,6 +31,7 @@ class Card(Section):
     metrics: dict[str, float]  # on the test split
     command: str
     weights_digest: str
+    ensemble: EnsembleCard | None = None
 
 
 @dataclass(frozen=True)
@@ -50,8 +59,6 @@ def find_model(name: str, relative_to: Path = Path()) -> Model:
     except ValueError as error:
         raise SgrdbError(f"{folder / CARD} is damaged ({error}). Restore it, or train again.") from None
     if not (folder / WEIGHTS).is_file() or file_digest(folder / WEIGHTS) != card.weights_digest:
-        raise SgrdbError(
-            f"{folder / WEIGHTS} is not the file that its card describes. Restore it, or train again."
-        )
+        raise SgrdbError(f"{folder / WEIGHTS} is not the file that its card describes. Restore it, or train again.")
     label = f"./{folder.name}" if folder.name in shipped and name not in shipped else folder.name
     return Model(label, folder, card)

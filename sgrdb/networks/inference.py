@@ -1,21 +1,43 @@
 """Stripping times from a trained model, on a CUDA GPU when there is one."""
 
+from typing import TypeVar
+
+import numpy as np
 import pyarrow as pa
+import torch
 from safetensors.torch import load_file
 
 from sgrdb.dynamics.draws import Observations
 from sgrdb.networks.card import WEIGHTS, Model
+from sgrdb.networks.ensemble import Ensemble, summarise
 from sgrdb.networks.paper import PaperNetwork
+from sgrdb.networks.posterior import PASSAGES
 from sgrdb.networks.runtime import device
 from sgrdb.settings import Draws
-from sgrdb.tables.arrays import float_table
+from sgrdb.tables.arrays import from_numpy
+
+_FLOATS = ("ts", "ts_error", "ts_p16", "ts_p50", "ts_p84", *PASSAGES, "energy_rank", "energy_rank_error", "p_sgr")
+_SCHEMA = pa.schema(
+    dict.fromkeys(_FLOATS, pa.float64()) | {"is_outlier": pa.bool_(), "ts_posterior": pa.list_(pa.float32())}
+)
+
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
-def load(model: Model) -> PaperNetwork:
-    network = PaperNetwork()
+def loaded(network: Network, model: Model) -> Network:
     network.load_state_dict(load_file(model.folder / WEIGHTS))
-    return network.to(device())
+    return network.to(device()).eval()
 
 
 def infer(model: Model, stars: Observations, draws: Draws) -> pa.Table:
-    return float_table(load(model).infer(stars, draws))
+    """One row a star. What the model does not give is NULL."""
+    if (card := model.card.ensemble) is None:
+        return _as_table(loaded(PaperNetwork(), model).infer(stars, draws))
+    network, rows = loaded(Ensemble(card.members), model), 2**16 if device().type == "cuda" else 4096
+    return pa.concat_tables(_as_table(summarise(network.posteriors(chunk, card), card)) for chunk in stars.chunks(rows))
+
+
+def _as_table(results: dict[str, np.ndarray]) -> pa.Table:
+    count = len(results["ts"])
+    columns = [from_numpy(results[f.name]) if f.name in results else pa.nulls(count, f.type) for f in _SCHEMA]
+    return pa.table(columns, schema=_SCHEMA)

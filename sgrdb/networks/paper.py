@@ -21,9 +21,7 @@ class PaperNetwork(nn.Module):
         super().__init__()
         self.register_buffer("centre", torch.zeros(6))
         self.register_buffer("scale", torch.ones(6))
-        hidden = [
-            layer for width in (6, 256, 256) for layer in (nn.Linear(width, 256), nn.ReLU(inplace=True))
-        ]
+        hidden = [layer for width in (6, 256, 256) for layer in (nn.Linear(width, 256), nn.ReLU(inplace=True))]
         self.layers = nn.Sequential(*hidden, nn.Linear(256, 2))
 
     def forward(self, observed: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -52,6 +50,7 @@ class PaperNetwork(nn.Module):
         return {
             "ts": ts,
             "ts_error": error,
+            "ts_p50": ts,
             "ts_p16": ts - _ONE_SIGMA * error,
             "ts_p84": ts + _ONE_SIGMA * error,
         }

@@ -23,26 +23,24 @@ def scores(truth: np.ndarray, ts: np.ndarray, error: np.ndarray) -> dict[str, fl
     }
 
 
-def train_paper(
-    snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epochs: int, command: str
-) -> Card:
-    rng = np.random.default_rng(seed)
-    rows = balanced(snapshot.ts, PER_WRAP, rng, snapshot.name)
+def chosen_rows(snapshot: Snapshot, seed: int) -> np.ndarray:
+    """The first 80% train, the next 10% validate, and the last 10% test."""
+    return balanced(snapshot.ts, PER_WRAP, np.random.default_rng(seed), snapshot.name)
+
+
+def train_paper(snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epochs: int, command: str) -> Card:
+    rows, rng = chosen_rows(snapshot, seed), np.random.default_rng([seed, 1])
     observed = snapshot.observed[rows]
     if recipe == "paper-noisy":
         observed = observe(observed, survey_errors(observed, rng), rng).values
     splits = np.split(np.arange(len(rows)), [len(rows) * 8 // 10, len(rows) * 9 // 10])
-    training, validation, test = (
-        (tensor(observed[split]), tensor(snapshot.ts[rows[split]])) for split in splits
-    )
+    training, validation, test = ((tensor(observed[split]), tensor(snapshot.ts[rows[split]])) for split in splits)
 
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         network = PaperNetwork().to(device())
         network.centre[:], network.scale[:] = training[0].mean(0), training[0].std(0)
-        best = fit(
-            network, network.loss, lambda: training, validation, epochs=epochs, batch_size=128, rate=2e-3
-        )
+        best = fit(network, network.loss, lambda: training, validation, epochs=epochs, batch_size=256, rate=2e-3)
     with torch.no_grad():
         mean, log_variance = (values.cpu().numpy() for values in network(test[0]))
     return save(

@@ -38,8 +38,9 @@ def fit(
     batch_size: int,
     rate: float,
 ) -> int:
-    """Train with Adam on a one-cycle schedule, keep the epoch of least validation loss, and return its number."""
+    """Train with Adam on a cosine schedule, keep the epoch of least validation loss, and return its number."""
     optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
+    torch.set_flush_denormal(True)  # dead units' moments decay into numbers that are slow to compute with
     best, best_epoch, best_state = np.inf, 0, None
     with working("training", epochs) as advance:
         for epoch in range(epochs):
@@ -58,6 +59,7 @@ def fit(
                 if (score := float(loss(*validation))) < best:
                     best, best_epoch, best_state = score, epoch + 1, copy.deepcopy(network.state_dict())
             advance(1)
+    torch.set_flush_denormal(False)
     if best_state is None:
         raise SgrdbError("Training gave no finite loss. Check the simulation's columns and units.")
     network.load_state_dict(best_state)

@@ -25,9 +25,7 @@ class Fields(NamedTuple):
 
 
 @inline
-def external_pull(
-    fields: Fields, lmc: np.ndarray, x: float, y: float, z: float
-) -> tuple[float, float, float]:
+def external_pull(fields: Fields, lmc: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
     """In the frame of the Milky Way's centre, which itself falls towards the LMC."""
     R = np.sqrt(x * x + y * y) + 1e-12
     by_R, by_z = gradient_at(fields.baryons, R, z)
@@ -57,9 +55,7 @@ class Host:
     def __init__(self, settings: Simulation) -> None:
         self.settings, self._halo = settings, settings.halo
         scale = 8.5 * (max(settings.lmc_mass, 1) / 1e11) ** 0.6
-        lmc = with_mass(
-            max(settings.lmc_mass, 1), scale_radius=scale, gamma=1, beta=3, cutoff_radius=10 * scale
-        )
+        lmc = with_mass(max(settings.lmc_mass, 1), scale_radius=scale, gamma=1, beta=3, cutoff_radius=10 * scale)
         self.fields = Fields(
             _baryon_table(),
             field_of_density(self.halo_density),
@@ -84,24 +80,13 @@ class Host:
         r, speed = np.linalg.norm(xv.reshape(2, 3), axis=1)
         x = speed / (np.sqrt(2) * 150 / (1 + r / 100))
         slower = erf(x) - 2 * x / np.sqrt(np.pi) * np.exp(-x * x)
-        return (
-            -4
-            * np.pi
-            * G**2
-            * mass_times_coulomb
-            * spheroid_density(self._halo, r)
-            * slower
-            * xv[3:]
-            / speed**3
-        )
+        return -4 * np.pi * G**2 * mass_times_coulomb * spheroid_density(self._halo, r) * slower * xv[3:] / speed**3
 
     def sgr_orbit(self, mass: Callable[[float], float]) -> Path:
         """The orbit that ends at Sgr's present place, given the history of its bound mass."""
 
         def sgr_acceleration(time: float, xv: np.ndarray) -> np.ndarray:
-            return acceleration(self.fields, self.lmc(time), xv) + self.drag(
-                xv, self.settings.friction * mass(time)
-            )
+            return acceleration(self.fields, self.lmc(time), xv) + self.drag(xv, self.settings.friction * mass(time))
 
         return _trace_back((*self.settings.position, *self.settings.velocity), sgr_acceleration)
 

@@ -10,7 +10,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sgrdb.compiled import kernel
-from sgrdb.dynamics.frames import GALACTIC_TO_SGR, OBSERVABLES, sgr_coordinates, sky_angles, to_observables
+from sgrdb.dynamics.frames import (
+    GALACTIC_TO_SGR,
+    OBSERVABLES,
+    nearest_turn,
+    sgr_coordinates,
+    sky_angles,
+    to_observables,
+)
 from sgrdb.simulation.harmonics import RADII, TERMS, deposit, field_of_shells, pull
 from sgrdb.simulation.host import Fields, Host, external_pull
 from sgrdb.simulation.parameters import BOUND_RADIUS, START, SUN, Simulation
@@ -18,7 +25,6 @@ from sgrdb.simulation.progenitor import Particles, progenitor
 from sgrdb.simulation.snapshot import PHASE_SPACE
 
 _QUICK = {"stars": 2000, "dark_particles": 25_000, "steps": 384}
-_ITERATIONS = 4
 _FIRST_GUESS = np.array([[-2.4, -2.1, -1.1, -0.8], [0.85, 0.45, 0.45, 0.12]])  # time; bound fraction
 
 
@@ -60,20 +66,18 @@ def leapfrog(
     return bound
 
 
-def simulate(settings: Simulation) -> Outcome:
+def simulate(settings: Simulation, iterations: int = 4) -> Outcome:
     host = Host(settings)
     quick = settings.model_copy(update=_QUICK)
     sample = progenitor(quick)
     times, mass = _FIRST_GUESS[0], (settings.stellar_mass + settings.dark_mass) * _FIRST_GUESS[1]
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         trial = _evolve(host, quick.steps, sample, times, mass)
         times, mass = trial.times, 0.2 * np.interp(trial.times, times, mass) + 0.8 * trial.bound_mass
     return _evolve(host, settings.steps, progenitor(settings), times, mass)
 
 
-def _evolve(
-    host: Host, steps: int, particles: Particles, mass_times: np.ndarray, mass: np.ndarray
-) -> Outcome:
+def _evolve(host: Host, steps: int, particles: Particles, mass_times: np.ndarray, mass: np.ndarray) -> Outcome:
     orbit = host.sgr_orbit(lambda time: float(np.interp(time, mass_times, mass)))
     step, count = -START / steps, len(particles.energy)
     times = START + step * (np.arange(steps) + 0.5)
@@ -82,24 +86,19 @@ def _evolve(
     phase, bound_mass = np.zeros(count), np.empty(steps)
     for i, time in enumerate(times):
         drag = host.drag(centres[i], host.settings.friction * float(np.interp(time, mass_times, mass)))
-        bound_mass[i] = leapfrog(
-            xv, particles.mass, host.fields, lmc[i], centres[i], drag, time, step, last_inside
-        )
+        bound_mass[i] = leapfrog(xv, particles.mass, host.fields, lmc[i], centres[i], drag, time, step, last_inside)
         if (steps - 1 - i) % (steps // 96) == 0:
-            phase = _nearest_turn(_angle_ahead(xv[:count], centres[i]), phase)
+            phase = nearest_turn(_angle_ahead(xv[:count], centres[i]), phase)
 
     stars = xv[:count]
     observed = to_observables(stars, SUN)
     lon, lat = sgr_coordinates(observed[:, 0], observed[:, 1])
-    zeta = (
-        sky_angles(stars[:, :3] @ GALACTIC_TO_SGR.T)[0]
-        - sky_angles(orbit(0)[None, :3] @ GALACTIC_TO_SGR.T)[0]
-    )
+    zeta = sky_angles(stars[:, :3] @ GALACTIC_TO_SGR.T)[0] - sky_angles(orbit(0)[None, :3] @ GALACTIC_TO_SGR.T)[0]
     is_bound = np.linalg.norm(stars[:, :3] - orbit(0)[:3], axis=1) < BOUND_RADIUS
     columns = dict(zip((*PHASE_SPACE, *OBSERVABLES), np.hstack([stars, observed]).T, strict=True)) | {
-        "Lambda": _nearest_turn(lon, phase),
+        "Lambda": nearest_turn(lon, phase),
         "Beta": lat,
-        "Zeta": _nearest_turn(zeta, phase),
+        "Zeta": nearest_turn(zeta, phase),
         "Tstrip": np.where(is_bound, 0, np.minimum(last_inside[:count] + step / 2, -step / 2)),
         "mass": particles.mass[:count],
         "energy": particles.energy,
@@ -112,7 +111,3 @@ def _angle_ahead(xv: np.ndarray, centre: np.ndarray) -> np.ndarray:
     outward = centre[:3] / np.linalg.norm(centre[:3])
     ahead = centre[3:] - outward * (centre[3:] @ outward)
     return np.degrees(np.arctan2(xv[:, :3] @ ahead / np.linalg.norm(ahead), xv[:, :3] @ outward))
-
-
-def _nearest_turn(angle: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    return angle + 360 * np.rint((guide - angle) / 360)

@@ -29,9 +29,7 @@ def velocity_error(g: np.ndarray, survey: np.ndarray | int) -> np.ndarray:
     return bright * (faint / bright) ** np.clip((g - 15) / 4, 0, 1.5)
 
 
-def survey_errors(
-    observed: np.ndarray, rng: np.random.Generator, distance_error: float | None = None
-) -> np.ndarray:
+def survey_errors(observed: np.ndarray, rng: np.random.Generator, distance_error: float | None = None) -> np.ndarray:
     """(N, 5) errors, as in draws.ERRORS. The relative distance error is uniform unless it is given."""
     count, distance = len(observed), observed[:, 2]
     g = magnitudes(distance, rng)
@@ -39,9 +37,7 @@ def survey_errors(
     survey = np.where(observed[:, 1] < -15, 1, np.where((g < 17.8) & (rng.random(count) < 0.7), 2, 0))
     relative = rng.uniform(*DISTANCE_ERRORS, count) if distance_error is None else distance_error
     motion = motion_error(g)
-    return np.column_stack(
-        [relative * distance, motion, 0.85 * motion, velocity_error(g, survey), np.zeros(count)]
-    )
+    return np.column_stack([relative * distance, motion, 0.85 * motion, velocity_error(g, survey), np.zeros(count)])
 
 
 def observe(true: np.ndarray, errors: np.ndarray, rng: np.random.Generator) -> Observations:

@@ -26,17 +26,13 @@ def progenitor(settings: Simulation) -> Particles:
     rng = np.random.default_rng(settings.seed)
     stars = _king_density()
     stars *= settings.stellar_mass / _enclosed(stars)[-1]
-    dark = spheroid_density(
-        with_mass(settings.dark_mass, scale_radius=6.44, gamma=0, beta=3, cutoff_radius=3.62), _R
-    )
+    dark = spheroid_density(with_mass(settings.dark_mass, scale_radius=6.44, gamma=0, beta=3, cutoff_radius=3.62), _R)
     depth = -solve_harmonics((stars + dark)[:, None], np.zeros(1))[:, 0]
     xv, energy = _sample(stars, depth, settings.stars, rng)
     order = np.argsort(energy)
     counts = settings.stars, settings.dark_particles
     mass = np.repeat([settings.stellar_mass / counts[0], settings.dark_mass / counts[1]], counts)
-    return Particles(
-        np.concatenate([xv[order], _sample(dark, depth, counts[1], rng)[0]]), mass, energy[order]
-    )
+    return Particles(np.concatenate([xv[order], _sample(dark, depth, counts[1], rng)[0]]), mass, energy[order])
 
 
 def _enclosed(density: np.ndarray) -> np.ndarray:

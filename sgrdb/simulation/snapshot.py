@@ -1,5 +1,6 @@
 """Simulation snapshots, in the layout of Vasiliev, Belokurov & Erkal (2021)."""
 
+import functools
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,30 @@ import numpy as np
 from sgrdb.digests import file_digest
 from sgrdb.dynamics.frames import OBSERVABLES
 from sgrdb.errors import SgrdbError
+from sgrdb.files import atomic
+from sgrdb.tables.arrays import float_table
 from sgrdb.tables.base import open_bytes, reading
-from sgrdb.tables.export import ENDINGS
+from sgrdb.tables.export import ENDINGS, write_table
 from sgrdb.tables.formats import open_table
+from sgrdb.tables.typed import with_units
 from sgrdb.tables.whole import read_whole
 
 PHASE_SPACE = ("x", "y", "z", "vx", "vy", "vz")
 LAYOUT = (*PHASE_SPACE, *OBSERVABLES, "Lambda", "Beta", "Zeta", "Tstrip", "mass")
+_UNITS = (
+    *["kpc"] * 3,
+    *["km/s"] * 3,
+    "deg",
+    "deg",
+    "kpc",
+    "mas/yr",
+    "mas/yr",
+    "km/s",
+    *["deg"] * 3,
+    "Gyr",
+    "Msun",
+    "km2/s2",
+)
 OLD_WRAP = -2.0  # stripped before this, at the first pericentre
 
 
@@ -25,7 +43,7 @@ class Snapshot:
     digest: str
     columns: dict[str, np.ndarray]
 
-    @property
+    @functools.cached_property
     def observed(self) -> np.ndarray:
         return np.column_stack([self.columns[name] for name in OBSERVABLES])
 
@@ -45,16 +63,12 @@ def read_snapshot(path: Path, name: str | None = None) -> Snapshot:
         table = read_whole(reader)
         found = {column: reader.find(column) for column in (*LAYOUT, "energy")}
         with reading(str(path)):
-            columns = {
-                key: table[column.name].to_numpy().astype(float) for key, column in found.items() if column
-            }
+            columns = {key: table[column.name].to_numpy().astype(float) for key, column in found.items() if column}
     else:
         with reading(str(path)), open_bytes(path) as stream, warnings.catch_warnings(action="ignore"):
             rows = np.loadtxt(stream, ndmin=2)
         if rows.shape[1] < len(LAYOUT):
-            raise SgrdbError(
-                f"{path} has {rows.shape[1]} columns. A snapshot has {len(LAYOUT)}: {', '.join(LAYOUT)}."
-            )
+            raise SgrdbError(f"{path} has {rows.shape[1]} columns. A snapshot has {len(LAYOUT)}: {', '.join(LAYOUT)}.")
         columns = dict(zip((*LAYOUT, "energy"), rows.T, strict=False))
     bad = ~np.isfinite(list(columns.values())).all(axis=0)
     bad |= (columns["Tstrip"] > 0) | (columns["distance"] <= 0) | (np.abs(columns["dec"]) > 90)
@@ -64,6 +78,15 @@ def read_snapshot(path: Path, name: str | None = None) -> Snapshot:
             f"The columns must be {', '.join(LAYOUT)}, with Tstrip zero or negative."
         )
     return Snapshot(name or path.name, file_digest(path), columns)
+
+
+def write_snapshot(columns: dict[str, np.ndarray], path: Path) -> None:
+    """In a table format by its ending, or as text in the published layout with `energy` last."""
+    if path.suffix.lower() in ENDINGS:
+        write_table(with_units(float_table(columns), dict(zip((*LAYOUT, "energy"), _UNITS, strict=True))), path)
+    else:
+        with atomic(path) as scratch:
+            np.savetxt(scratch, np.column_stack(list(columns.values())), fmt="%.7g", header=" ".join(columns))
 
 
 def balanced(ts: np.ndarray, each: int, rng: np.random.Generator, label: str) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""The steps of a run: what each needs, and the jobs that make it."""
+"""The jobs of a run: each writes files into a folder of the store, and returns facts."""

@@ -1,58 +1,66 @@
 """The surveys together: which row stands for each star, and which members enter each fit."""
 
 from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 from sgrdb.catalogues.matching import find_identities
-from sgrdb.database import cuts_in, literal, parquet_scan, session, sql, with_reason
+from sgrdb.database import Session, cuts_in, literal, session, sql, with_reason
 from sgrdb.networks.card import Model
-from sgrdb.stages.surveys import all_surveys, renumbered
-from sgrdb.store import Facts, paths
+from sgrdb.stages.surveys import all_surveys
+from sgrdb.store import Facts, Part, paths
+
+BySurvey = dict[str, list[Part]]
+_CARRIED = """spectrum, star, source_id, survey, survey_id, ra, dec, distance, distance_error, vlos, vlos_error,
+    pmra, pmra_error, pmdec, pmdec_error, pmra_pmdec_corr, mh, mh_error, mh_survey, mh_survey_error, reason"""
 
 
-def combine(
-    folder: Path, surveys: dict[str, Any], models: list[Model], cuts: dict[str, float], radius: float
-) -> Facts:
-    with session(folder) as db:
-        db.view(
-            "survey_stars", all_surveys({name: paths(survey["stars"]) for name, survey in surveys.items()})
-        )
+def as_relation(files: BySurvey) -> str:
+    return all_surveys({survey: paths(parts) for survey, parts in files.items()})
+
+
+def uses_table(applies: dict[str, dict[str, bool]]) -> pa.Table:
+    flags = {f"use_{cut}": [each[cut] for each in applies.values()] for cut in ("mh_error", "mh_agreement")}
+    return pa.table({"survey": list(applies)} | flags)
+
+
+def cut_for_fit(db: Session, table: str, model: Model, cuts: dict[str, float]) -> None:
+    """From the relation `timed` to a table with the gradient's cuts."""
+    about = {"earliest": model.card.earliest_stripping, "is_ensemble": model.card.ensemble is not None}
+    db.table(
+        table, f"SELECT *, reason IS NULL AS in_gradient FROM ({with_reason('gradient_cuts.sql')})", **cuts, **about
+    )
+
+
+def duplicates(folder: Path, stars: BySurvey, radius: float) -> Facts:
+    with session(folder, survey_stars=as_relation(stars)) as db:
         find_identities(db, "survey_stars", radius)
-        db.write(
-            folder / "duplicates.parquet", sql("duplicates.sql"), membership_steps=cuts_in("membership.sql")
-        )
-        db.view("duplicates", [folder / "duplicates.parquet"])
-        db.table(
-            "members",
-            "SELECT *, spectrum NOT IN (FROM duplicates) AS is_primary FROM survey_stars WHERE is_member",
-        )
+        db.write(folder / "rows.parquet", sql("duplicates.sql"), membership_steps=cuts_in("membership.sql"))
+        db.view("duplicates", [folder / "rows.parquet"])
+        counts = "SELECT count(*), count(*) FILTER (spectrum IN (FROM duplicates)) FROM survey_stars WHERE is_member"
+        return dict(zip(("members", "repeated"), db.run(counts).fetchall()[0], strict=True))
 
-        reasons: dict[str, dict[str, dict[str, int]]] = {name: {} for name in surveys}
-        tables: list[str] = []
-        for number, (name, survey) in enumerate(surveys.items()):
-            for model in models:
-                times = renumbered(parquet_scan(paths(survey["times"][model.name])), number)
-                labels = f"{literal(model.name)} AS model, {literal(model.card.simulation)} AS simulation"
-                known = "spectrum, star, source_id, survey, survey_id, is_primary, mh, mh_error, mh_survey, mh_survey_error, reason"
-                db.view(
-                    "timed",
-                    f"SELECT {labels}, * FROM (SELECT {known} FROM members) JOIN ({times}) USING (spectrum)",
-                )
-                tables.append(table := f"timed_{len(tables)}")
-                values = cuts | {f"use_{cut}": use for cut, use in survey["applies"].items()}
-                db.table(
-                    table, with_reason("gradient_cuts.sql"), **values, earliest=model.card.earliest_stripping
-                )
-                reasons[name][model.name] = db.reasons(table)
-        together = " UNION ALL BY NAME ".join(f"FROM {table}" for table in tables)
-        db.write(
-            folder / "timed.parquet",
-            f"SELECT *, reason IS NULL AS in_gradient FROM ({together}) ORDER BY model, star, survey",
+
+def samples(
+    folder: Path,
+    stars: BySurvey,
+    times: BySurvey,
+    duplicates: Part,
+    applies: dict[str, dict[str, bool]],
+    model: Model,
+    cuts: dict[str, float],
+) -> Facts:
+    relations = {"survey_stars": as_relation(stars), "times": as_relation(times), "uses": uses_table(applies)}
+    with session(folder, **relations, duplicates=[duplicates.path]) as db:
+        labels = f"{literal(model.name)} AS model, {literal(model.card.simulation)} AS simulation"
+        members = (
+            f"SELECT {_CARRIED}, spectrum NOT IN (FROM duplicates) AS is_primary FROM survey_stars WHERE is_member"
         )
-        members, distinct = db.run("SELECT count(*), count(*) FILTER (is_primary) FROM members").fetchall()[0]
-    return {
-        "steps": cuts_in("gradient_cuts.sql"),
-        "reasons": reasons,
-        "members": members,
-        "distinct": distinct,
-    }
+        db.view(
+            "timed", f"SELECT {labels}, * FROM ({members}) JOIN times USING (spectrum, survey) JOIN uses USING (survey)"
+        )
+        cut_for_fit(db, "judged", model, cuts)
+        db.write(folder / "rows.parquet", "FROM judged ORDER BY star, survey")
+        reasons = {survey: db.reasons(f"(FROM judged WHERE survey = {literal(survey)})") for survey in stars}
+    unused = ("ts_error", "ts_range") if model.card.ensemble else ("like_training",)
+    return {"steps": [cut for cut in cuts_in("gradient_cuts.sql") if cut not in unused], "reasons": reasons}

@@ -7,36 +7,34 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sgrdb.networks.card import Model
-from sgrdb.settings import Gradient
+from sgrdb.settings import Sampling
 from sgrdb.store import Facts, Part
 
-_FITTED = ("slope", "intercept", "scatter")
 
-
-def gradient(
-    folder: Path, timed: Part, model: Model, survey: str | None, settings: Gradient, seed: int
-) -> Facts:
+def gradient(folder: Path, timed: Part, model: Model, survey: str | None, settings: Sampling, seed: int) -> Facts:
     sample = ("is_primary", "=", True) if survey is None else ("survey", "=", survey)
-    stars = pq.read_table(
-        timed.path,
-        filters=[sample, ("model", "=", model.name), ("in_gradient", "=", True)],
-        partitioning=None,
-    )
-    facts: Facts = {"n": len(stars), "status": "too few stars"}
-    draws = {name: np.empty((0, 0)) for name in _FITTED}
-    if len(stars) >= settings.min_stars:
-        from sgrdb.fits.paper import fit_paper  # JAX is slow to import
-
-        columns = [stars[name].fill_null(0).to_numpy() for name in ("ts", "ts_error", "mh", "mh_error")]
-        posterior = fit_paper(*columns, seed=seed, warmup=settings.warmup, samples=settings.samples)
-        draws = {name: posterior.draws[name] for name in _FITTED}
-        facts |= posterior.diagnostics("slope")
-    if facts["status"] == "ok":
-        for name, values in draws.items():
-            facts |= {name: float(np.median(values)), f"{name}_error": float(np.std(values, ddof=1))}
+    stars = pq.read_table(timed.path, filters=[sample, ("in_gradient", "=", True)], partitioning=None)
+    draws, facts = fit_sample(stars, model, settings, seed)
     chain, draw = np.indices(draws["slope"].shape, np.int32).reshape(2, -1)
-    table = pa.table(
-        {"chain": chain, "draw": draw} | {name: values.ravel() for name, values in draws.items()}
-    )
+    table = pa.table({"chain": chain, "draw": draw} | {name: values.ravel() for name, values in draws.items()})
     pq.write_table(table, folder / "draws.parquet")
     return facts
+
+
+def fit_sample(
+    stars: pa.Table, model: Model, settings: Sampling, seed: int, against_rank: bool = False
+) -> tuple[dict[str, np.ndarray], Facts]:
+    if len(stars) < settings.min_stars:
+        return {name: np.empty((0, 0)) for name in ("slope", "intercept", "scatter")}, {
+            "n": len(stars),
+            "status": "too few stars",
+        }
+    from sgrdb.fits.gradient import ensemble_gradient, paper_gradient  # JAX and torch are slow to import
+    from sgrdb.networks.ensemble import Ensemble
+    from sgrdb.networks.inference import loaded
+
+    if card := model.card.ensemble:
+        fit = ensemble_gradient(stars, loaded(Ensemble(card.members), model), card, settings, seed, against_rank)
+    else:
+        fit = paper_gradient(stars, settings, seed)
+    return fit.draws, {"n": len(stars)} | fit.facts

@@ -29,9 +29,7 @@ def match(
         db.run("SET VARIABLE years = $years", years=years)
         db.view("placed", sql("at_epoch.sql") if years else "SELECT source_id AS id, ra, dec FROM astrometry")
         margin = 2 * radius / 3600
-        db.view(
-            "sources", f"FROM placed WHERE dec BETWEEN {low - margin!r}::DOUBLE AND {high + margin!r}::DOUBLE"
-        )
+        db.view("sources", f"FROM placed WHERE dec BETWEEN {low - margin!r}::DOUBLE AND {high + margin!r}::DOUBLE")
         db.view("targets", "SELECT spectrum AS id, ra, dec FROM spectra")
         find_nearest(db, radius)
         db.write(folder / "rows.parquet", sql("matched.sql"))

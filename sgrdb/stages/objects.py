@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from sgrdb.catalogues.staging import Staging
 from sgrdb.files import MODELS
+from sgrdb.mixture.density import Component
 from sgrdb.networks.card import Model
 from sgrdb.prediction import annotate
 from sgrdb.settings import Settings
@@ -20,27 +21,22 @@ BUILT_IN = "built-in"
 
 
 def objects(
-    folder: Path, catalogues: dict[str, list[Part]], models: list[Model], settings: Settings
+    folder: Path,
+    catalogues: dict[str, list[Part]],
+    models: list[Model],
+    settings: Settings,
+    components: list[Component],
 ) -> Facts:
-    tables = [
-        (BUILT_IN, batch) for batch in Staging(open_table(MODELS / "clusters.csv"), Reading(kind="objects"))
-    ]
+    tables = [(BUILT_IN, batch) for batch in Staging(open_table(MODELS / "clusters.csv"), Reading(kind="objects"))]
     tables += [
-        (name, pq.read_table(part.path, partitioning=None))
-        for name, parts in catalogues.items()
-        for part in parts
+        (name, pq.read_table(part.path, partitioning=None)) for name, parts in catalogues.items() for part in parts
     ]
-    rows = pa.concat_tables(
-        table.add_column(0, "source", pa.repeat(name, len(table))) for name, table in tables
-    )
+    rows = pa.concat_tables(table.add_column(0, "source", pa.repeat(name, len(table))) for name, table in tables)
     given = rows.drop_columns(["reason", "source_id"])
     results = pa.concat_tables(
-        [side_by_side(given, annotate(rows, model, settings)) for model in models], promote_options="default"
+        [side_by_side(given, annotate(rows, model, settings, components)) for model in models],
+        promote_options="default",
     )
     pq.write_table(results, folder / "objects.parquet")
-    unusable = [
-        (row["source"], row["reason"]) for row in results.slice(0, len(rows)).to_pylist() if row["reason"]
-    ]
-    return {
-        "reasons": {name: Counter(why for source, why in unusable if source == name) for name in catalogues}
-    }
+    unusable = [(row["source"], row["reason"]) for row in results.slice(0, len(rows)).to_pylist() if row["reason"]]
+    return {"reasons": {name: Counter(why for source, why in unusable if source == name) for name in catalogues}}

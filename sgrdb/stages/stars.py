@@ -15,18 +15,14 @@ def orbits(folder: Path, stars: Part, beyond: float, settings: Orbits, draws: Dr
     usable = [(f"pass_{cut}", "=", True) for cut in ("proper_motion", "vlos", "distance")]
     table = pq.read_table(stars.path, filters=[*usable, ("distance", ">", beyond)], partitioning=None)
     result = summarise_orbits(Observations.from_table(table), settings, draws)
-    pq.write_table(
-        result.add_column(0, "spectrum", table["spectrum"]), folder / "rows.parquet", use_dictionary=False
-    )
+    pq.write_table(result.add_column(0, "spectrum", table["spectrum"]), folder / "rows.parquet", use_dictionary=False)
     return {}
 
 
 def membership(folder: Path, stars: Part, orbits: Part, cuts: Membership) -> Facts:
     with session(folder, observed=[stars.path], orbits=[orbits.path]) as db:
         db.view("stars", "FROM observed LEFT JOIN orbits USING (spectrum)")
-        query = (
-            f"SELECT *, reason IS NULL AS is_member FROM ({with_reason('membership.sql')}) ORDER BY spectrum"
-        )
+        query = f"SELECT *, reason IS NULL AS is_member FROM ({with_reason('membership.sql')}) ORDER BY spectrum"
         db.write(folder / "rows.parquet", query, **cuts.model_dump())
         db.view("written", [folder / "rows.parquet"])
         return {"steps": cuts_in("membership.sql"), "reasons": db.reasons("written")}

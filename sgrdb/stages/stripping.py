@@ -1,4 +1,4 @@
-"""One model's stripping times for one partition of a survey's stars."""
+"""One model's results for one partition of a survey's stars."""
 
 from pathlib import Path
 
@@ -12,7 +12,10 @@ from sgrdb.store import Facts, Part
 
 
 def stripping_times(folder: Path, stars: Part, model: Model, draws: Draws) -> Facts:
-    table = pq.read_table(stars.path, filters=[("is_member", "=", True)], partitioning=None)
-    result = infer(model, Observations.from_table(table), draws)
-    pq.write_table(result.add_column(0, "spectrum", table["spectrum"]), folder / "rows.parquet")
+    """Stripping times for the members. An ensemble also gives p_sgr to every star with an orbit."""
+    wanted = ("unbound_fraction", ">=", 0) if model.card.ensemble else ("is_member", "=", True)
+    table = pq.read_table(stars.path, filters=[wanted], partitioning=None)
+    result = infer(model, Observations.from_table(table), draws).add_column(0, "spectrum", table["spectrum"])
+    pq.write_table(result.filter(table["is_member"]), folder / "rows.parquet", use_dictionary=False)
+    pq.write_table(result.select(["spectrum", "p_sgr"]), folder / "p_sgr.parquet", use_dictionary=False)
     return {}

@@ -10,8 +10,7 @@ from typing import IO, cast
 from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
-from isal import igzip, igzip_threaded
-from isal.isal_zlib import error as IsalError
+from isal import igzip, igzip_lib, igzip_threaded
 
 from sgrdb.errors import SgrdbError, suggest
 
@@ -66,10 +65,8 @@ def reading(label: str) -> Iterator[None]:
         raise SgrdbError(
             f"{label} is not a known table format, or not UTF-8 text ({error.reason}). Save it as UTF-8."
         ) from None
-    except (OSError, EOFError, ValueError, KeyError, IsalError, ExpatError, pa.ArrowException) as error:
-        raise SgrdbError(
-            f"{label} cannot be read: {error}. If it is damaged or cut short, get a new copy."
-        ) from None
+    except (OSError, EOFError, ValueError, KeyError, igzip_lib.IsalError, ExpatError, pa.ArrowException) as error:
+        raise SgrdbError(f"{label} cannot be read: {error}. If it is damaged or cut short, get a new copy.") from None
 
 
 def open_bytes(path: Path, read_ahead: bool = False) -> IO[bytes]:

@@ -48,11 +48,7 @@ def find_dialect(lines: list[str], label: str) -> Dialect:
 
 def _try_separator(lines: list[str], separator: str) -> tuple[tuple[float, bool, int], Dialect] | None:
     rows = {i: split(line, separator) for i, line in enumerate(lines) if has_content(line)}
-    data = [
-        i
-        for i, cells in rows.items()
-        if sum(map(is_number, cells)) * 4 >= max(len(list(filter(None, cells))), 1)
-    ]
+    data = [i for i, cells in rows.items() if sum(map(is_number, cells)) * 4 >= max(len(list(filter(None, cells))), 1)]
     widths = Counter(len(rows[i]) for i in data or rows)
     width = widths.most_common(1)[0][0] if widths else 0
     end = next((i for i in data if len(rows[i]) == width), len(lines))
@@ -60,16 +56,10 @@ def _try_separator(lines: list[str], separator: str) -> tuple[tuple[float, bool,
     def names_in(line: str) -> list[str] | None:
         cells = split(line, separator)
         named = [cell for cell in cells if cell.lower() not in NULL_WORDS and not is_number(cell)]
-        return (
-            cells
-            if len(cells) >= 2 and (len(cells) == width or not rows) and len(named) * 2 > len(cells)
-            else None
-        )
+        return cells if len(cells) >= 2 and (len(cells) == width or not rows) and len(named) * 2 > len(cells) else None
 
     plain = [(i, cells) for i in range(end) if i in rows and (cells := names_in(lines[i]))]
-    commented = [
-        (i, cells) for i in range(end) if i not in rows and (cells := names_in(lines[i].lstrip().lstrip("#")))
-    ]
+    commented = [(i, cells) for i in range(end) if i not in rows and (cells := names_in(lines[i].lstrip().lstrip("#")))]
     if not plain and not commented:
         return None
     # A title can have as many words as the table has columns; units can follow the names.

@@ -48,9 +48,7 @@ def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if not is_text(column.type):
         return column
     column = column.cast(pa.string())
-    return pc.if_else(
-        pc.match_substring_regex(column, FORMULA), pc.binary_join_element_wise("'", column, ""), column
-    )
+    return pc.if_else(pc.match_substring_regex(column, FORMULA), pc.binary_join_element_wise("'", column, ""), column)
 
 
 def _write_with_astropy(table: pa.Table, scratch: Path, path: Path) -> None:

@@ -32,9 +32,7 @@ def open_table(table: Any, label: str = "the table", hdus: Sequence[int | str] =
             raise SgrdbError(f"{path} is a zip archive or a spreadsheet. Unpack it, or save it as CSV.")
         markup = start.removeprefix(b"\xef\xbb\xbf").lstrip().lower()
         if markup.startswith((b"<!doctype html", b"<html")):
-            raise SgrdbError(
-                f"{path} is a web page, not a table: probably a log-in or error page. Get a new copy."
-            )
+            raise SgrdbError(f"{path} is a web page, not a table: probably a log-in or error page. Get a new copy.")
         if markup.startswith((b"<?xml", b"<votable")):
             return VOTableReader(path)
         return open_text(path)

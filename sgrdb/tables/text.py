@@ -74,9 +74,7 @@ class DelimitedReader(Reader):
         rows = [split(line, dialect.separator) for line in head[dialect.skip :] if has_content(line)]
         self.is_empty = not rows
         rows = [row for row in rows if len(row) == len(dialect.names)]
-        samples = [
-            [row[i] for row in rows if row[i].lower() not in NULL_WORDS] for i in range(len(dialect.names))
-        ]
+        samples = [[row[i] for row in rows if row[i].lower() not in NULL_WORDS] for i in range(len(dialect.names))]
         self.columns = [
             Column(name, unit, 2 * sum(map(is_number, sample)) >= len(sample))
             for name, unit, sample in zip(dialect.names, dialect.units, samples, strict=True)
@@ -93,9 +91,7 @@ class DelimitedReader(Reader):
             cells = {name: trimmed(batch[name].combine_chunks()) for name in read}
             for column in self.columns if self.decimal_comma else ():
                 if column.numeric_text and column.name in cells:
-                    cells[column.name] = pc.replace_substring_regex(
-                        cells[column.name], _DECIMAL_COMMA, r"\1.\2"
-                    )
+                    cells[column.name] = pc.replace_substring_regex(cells[column.name], _DECIMAL_COMMA, r"\1.\2")
             table, first = pa.table(cells), cells[self.dialect.names[0]]
             keep = pc.invert(pc.starts_with(first, "#"))
             if first.null_count:
@@ -119,9 +115,7 @@ class DelimitedReader(Reader):
                 if len(row) != len(self.columns):
                     raise self._wrong_width(line, len(row))
             places = {name: self.dialect.names.index(name) for name in names}
-            yield pa.table(
-                {name: pa.array([row[i] for row in rows], pa.string()) for name, i in places.items()}
-            )
+            yield pa.table({name: pa.array([row[i] for row in rows], pa.string()) for name, i in places.items()})
 
     def _parse(self, names: list[str]) -> Iterator[pa.Table]:
         bad_rows = []
@@ -173,9 +167,7 @@ class FixedWidthReader(Reader):
         with warnings.catch_warnings(action="ignore"):
             parser.header.get_cols(head)
         self.fields = {field.name: field for field in parser.header.cols}
-        self.columns = [
-            Column(f.name, str(f.unit or ""), f.raw_type[0].upper() != "A") for f in self.fields.values()
-        ]
+        self.columns = [Column(f.name, str(f.unit or ""), f.raw_type[0].upper() != "A") for f in self.fields.values()]
         rules = [i for i, line in enumerate(head) if re.fullmatch(r"[-=]{7,}\s*", line)]
         self.skip = 0 if readme else max(rules, default=0) + 1
 

@@ -21,9 +21,7 @@ def unit_of(field: pa.Field) -> str:
 
 def with_units(table: pa.Table, units: dict[str, str]) -> pa.Table:
     fields = [
-        field.with_metadata({**(field.metadata or {}), b"unit": units[field.name]})
-        if units.get(field.name)
-        else field
+        field.with_metadata({**(field.metadata or {}), b"unit": units[field.name]}) if units.get(field.name) else field
         for field in table.schema
     ]
     return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
@@ -51,9 +49,7 @@ class ParquetReader(Reader):
 
             described = get_header_from_yaml(text.decode().splitlines())["datatype"]
             units = {column["name"]: column.get("unit", "") for column in described}
-        self.masks = {name.removesuffix(".mask") for name in schema.names if name.endswith(".mask")} & set(
-            units
-        )
+        self.masks = {name.removesuffix(".mask") for name in schema.names if name.endswith(".mask")} & set(units)
         self.columns = [
             Column(field.name, unit_of(field) or units.get(field.name, ""))
             for field in schema
@@ -68,9 +64,7 @@ class ParquetReader(Reader):
             for batch in file.iter_batches(BATCH_ROWS, columns=names + masks):
                 yield pa.table(
                     {
-                        name: null_where(batch[f"{name}.mask"], batch[name])
-                        if name in self.masks
-                        else batch[name]
+                        name: null_where(batch[f"{name}.mask"], batch[name]) if name in self.masks else batch[name]
                         for name in names
                     }
                 )
@@ -99,18 +93,14 @@ def _to_arrow(table: Any, label: str) -> pa.Table:
             values = getattr(table[name], "value", table[name])
             mask = np.asarray(values.mask) if hasattr(values, "mask") else None
             columns[name] = from_numpy(np.asarray(getattr(values, "unmasked", values)), mask)
-        units = {
-            name: str(table[name].unit) for name in columns if getattr(table[name], "unit", None) is not None
-        }
+        units = {name: str(table[name].unit) for name in columns if getattr(table[name], "unit", None) is not None}
         return with_units(pa.table(columns), units)
     try:
         if _is(table, "pandas", "DataFrame"):
             return pa.Table.from_pandas(table, preserve_index=False)
         return pa.table(table)
     except (TypeError, ValueError, pa.ArrowException) as error:
-        raise SgrdbError(
-            f"{label} must be a file's path or an astropy, pandas or Arrow table: {error}"
-        ) from None
+        raise SgrdbError(f"{label} must be a file's path or an astropy, pandas or Arrow table: {error}") from None
 
 
 def like(original: Any, table: pa.Table) -> Any:
@@ -137,11 +127,7 @@ def to_astropy(table: pa.Table) -> Any:
         unit = units.Unit(unit_of(field), parse_strict="silent") if unit_of(field) else None
         about = (field.metadata or {}).get(b"description", b"").decode() or None
         if missing.any():
-            fill = (
-                np.iinfo(values.dtype).min or np.iinfo(values.dtype).max
-                if values.dtype.kind in "iu"
-                else None
-            )
+            fill = np.iinfo(values.dtype).min or np.iinfo(values.dtype).max if values.dtype.kind in "iu" else None
             result[field.name] = tables.MaskedColumn(
                 values, mask=missing, fill_value=fill, unit=unit, description=about
             )

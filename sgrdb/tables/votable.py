@@ -41,11 +41,7 @@ class _Field:
         return self.datatype not in ("boolean", "char", "unicodeChar") and self.arraysize in ("", "1")
 
     def byte_count(self, items: int) -> int:
-        return (
-            math.ceil(items / 8)
-            if self.datatype == "bit"
-            else items * np.dtype(_TYPES[self.datatype]).itemsize
-        )
+        return math.ceil(items / 8) if self.datatype == "bit" else items * np.dtype(_TYPES[self.datatype]).itemsize
 
 
 class VOTableReader(Reader):
@@ -103,9 +99,7 @@ class _Document:
         elif tag == "FIELD":
             name = attributes.get("name") or attributes["ID"]
             self.fields.append(
-                _Field(
-                    name, attributes.get("unit", ""), attributes["datatype"], attributes.get("arraysize", "")
-                )
+                _Field(name, attributes.get("unit", ""), attributes["datatype"], attributes.get("arraysize", ""))
             )
         elif tag == "VALUES" and self.fields:
             self.fields[-1].null = attributes.get("null")
@@ -121,9 +115,7 @@ class _Document:
         if tag == "TD" and self.tables == 1:
             self.cells.append("".join(self.text))
         elif tag == "TR" and len(self.cells) % len(self.fields):
-            raise ValueError(
-                f"the row that ends on line {self.parser.CurrentLineNumber} has the wrong length"
-            )
+            raise ValueError(f"the row that ends on line {self.parser.CurrentLineNumber} has the wrong length")
         elif tag == "STREAM":
             self.parser.CharacterDataHandler = self.text.append
         elif tag == "INFO" and self.failed:
@@ -132,17 +124,13 @@ class _Document:
     def take(self, names: list[str]) -> pa.Table:
         """The whole rows that have come since the last call."""
         wanted = {i: field for i, field in enumerate(self.fields) if field.name in names}
-        columns = (
-            self._take_binary(wanted) if self.encoding.startswith("BINARY") else self._take_cells(wanted)
-        )
+        columns = self._take_binary(wanted) if self.encoding.startswith("BINARY") else self._take_cells(wanted)
         for i, field in wanted.items():
             if field.datatype == "boolean" and field.arraysize in ("", "1"):
                 letter = pc.utf8_upper(pc.utf8_slice_codeunits(without_null_words(columns[i]), 0, 1))
                 columns[i] = pc.match_substring_regex(letter, "[T1]")
             elif field.null and field.is_number:
-                columns[i] = null_where(
-                    pc.equal(columns[i], pa.scalar(field.null).cast(columns[i].type)), columns[i]
-                )
+                columns[i] = null_where(pc.equal(columns[i], pa.scalar(field.null).cast(columns[i].type)), columns[i])
         return pa.table({field.name: columns[i] for i, field in wanted.items()}).select(names)
 
     def _take_cells(self, wanted: dict[int, _Field]) -> dict[int, pa.Array]:

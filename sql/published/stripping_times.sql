@@ -1,7 +1,6 @@
 -- One row per member and model. Key: star, model. `reason` says why it is not in that model's fit.
 SELECT
     star, source_id, survey, survey_id, model, simulation,
-    * EXCLUDE (star, source_id, survey, survey_id, model, simulation, spectrum, is_primary, mh_survey, mh_survey_error, reason),
-    reason
+    COLUMNS('^(ts|p_|energy_|is_outlier|pass_)'), mh, mh_error, in_gradient, reason
 FROM timed
 WHERE is_primary

@@ -1,15 +1,13 @@
-"""The stages of a run, in order. Each lists its jobs, given the outputs of those before it.
-
-A job's arguments are its whole key, so each is given only the settings that it depends on.
-"""
+"""The jobs that lead from the sources' files to each survey's members."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from sgrdb.archives.regions import near
 from sgrdb.errors import SgrdbError
-from sgrdb.stages.state import State
+from sgrdb.plan.state import State
 from sgrdb.store import File, Job, Part
 
 _BAND_ROWS = 2_000_000  # spectra in one job of the crossmatch
@@ -20,17 +18,13 @@ def _ingest_job(state: State, name: str, file: File) -> Job:
     return Job(name, file.address, "sgrdb.stages.ingest:ingest", {"file": file, "reading": reading})
 
 
-def _rows(state: State, stage: str, *sources: str) -> list[Part]:
-    return [output / "rows.parquet" for source in sources for output in state.of(stage, source)]
-
-
 def _distance_join(state: State, survey: str, key: str) -> dict | None:
     links = state.links[survey]
     if links.distances is None or links.key != key:
         return None
     source = state.settings.sources[links.distances]
     return {
-        "files": _rows(state, "ingest", links.distances),
+        "files": state.rows("ingest", links.distances),
         "key": key,
         "their_mh": "mh" in state.columns("ingest", links.distances),
         "their_mh_floor": source.mh_error_floor,
@@ -45,13 +39,21 @@ def ingest(state: State) -> Iterator[Job]:
             yield from (_ingest_job(state, name, file) for file in state.files(name))
 
 
+def tables(state: State) -> Iterator[Job]:
+    """The user's own tables."""
+    for name, path in state.settings.tables.items():
+        if not (found := state.project.folder / Path(path).expanduser()).is_file():
+            raise SgrdbError(f"[tables] {name}: {found} is not a file. Correct its path in sgrdb.toml.")
+        yield Job(name, path, "sgrdb.stages.extras:extra_table", {"file": state.store.file(found, path)})
+
+
 def candidates(state: State) -> Iterator[Job]:
     """Each survey's spectra with their metallicity and distance, and which to look up in Gaia."""
     for survey in state.surveys:
         source, links = state.settings.sources[survey], state.links[survey]
         prefilter = any(state.settings.sources[name].prefilter for name in links.astrometry)
         arguments = {
-            "files": _rows(state, "ingest", survey),
+            "files": state.rows("ingest", survey),
             "columns": state.columns("ingest", survey),
             "corrections": source.model_dump(
                 include={"vlos_offset", "vlos_error_floor", "mh_error_floor", "distance_error_floor"}
@@ -148,7 +150,7 @@ def quality(state: State) -> Iterator[Job]:
     """The quality cuts, each star's best spectrum, and the partitions that later stages work on."""
     for survey in state.surveys:
         arguments = {
-            "matched": _rows(state, "match", survey),
+            "matched": state.rows("match", survey),
             "distances": _distance_join(state, survey, "source_id"),
             "cuts": state.settings.quality,
             "applies": applicable_cuts(state, survey),
@@ -160,9 +162,7 @@ def quality(state: State) -> Iterator[Job]:
 
 def _partitions(state: State) -> Iterator[tuple[str, int, Part]]:
     for output in state.outputs["quality"]:
-        yield from (
-            (output.source, i, output / f"stars-{i}.parquet") for i in range(output.facts["partitions"])
-        )
+        yield from ((output.source, i, output / f"stars-{i}.parquet") for i in range(output.facts["partitions"]))
 
 
 def orbits(state: State) -> Iterator[Job]:
@@ -181,87 +181,3 @@ def membership(state: State) -> Iterator[Job]:
     for (survey, i, stars), output in zip(_partitions(state), state.outputs["orbits"], strict=True):
         arguments = {"stars": stars, "orbits": output / "rows.parquet", "cuts": state.settings.membership}
         yield Job(survey, f"part {i}", "sgrdb.stages.stars:membership", arguments)
-
-
-def stripping(state: State) -> Iterator[Job]:
-    for model in state.models:
-        for output in state.outputs["membership"]:
-            arguments = {"stars": output / "rows.parquet", "model": model, "draws": state.settings.draws}
-            yield Job(output.source, model.name, "sgrdb.stages.stripping:stripping_times", arguments)
-
-
-def objects(state: State) -> Iterator[Job]:
-    """Orbits, membership and stripping times of clusters and dwarf galaxies."""
-    arguments = {
-        "catalogues": {name: _rows(state, "ingest", name) for name in state.settings.named("objects")},
-        "models": state.models,
-        "settings": state.settings.of_single_stars,
-    }
-    yield Job("", "", "sgrdb.stages.objects:objects", arguments)
-
-
-def combine(state: State) -> Iterator[Job]:
-    """Each star once, and the samples for the fits."""
-    surveys = {
-        survey: {
-            "stars": _rows(state, "membership", survey),
-            "applies": applicable_cuts(state, survey),
-            "times": {
-                model.name: [
-                    out / "rows.parquet" for out in state.of("stripping", survey) if out.label == model.name
-                ]
-                for model in state.models
-            },
-        }
-        for survey in state.surveys
-    }
-    cuts = state.settings.gradient.model_dump(include={"max_mh_error", "max_mh_tension", "max_ts_error"})
-    arguments = {
-        "surveys": surveys,
-        "models": state.models,
-        "cuts": cuts,
-        "radius": state.settings.match.radius,
-    }
-    yield Job("", "", "sgrdb.stages.combine:combine", arguments)
-
-
-def gradient(state: State) -> Iterator[Job]:
-    """A fit for each model, of all stars and of each survey. Fits of the same stars are one job."""
-    (combined,) = state.outputs["combine"]
-    for model in state.models:
-        for sample in ["all", *state.surveys]:
-            arguments = {
-                "timed": combined / "timed.parquet",
-                "model": model,
-                "survey": None if sample == "all" or len(state.surveys) == 1 else sample,
-                "settings": state.settings.gradient,
-                "seed": state.settings.draws.seed,
-            }
-            yield Job(sample, model.name, "sgrdb.stages.gradient:gradient", arguments)
-
-
-STAGES: dict[str, Callable[[State], Iterator[Job]]] = {
-    stage.__name__: stage
-    for stage in (
-        ingest,
-        candidates,
-        astrometry,
-        match,
-        quality,
-        orbits,
-        membership,
-        stripping,
-        objects,
-        combine,
-        gradient,
-    )
-}
-
-
-def advance(state: State, stage: str) -> list[Job]:
-    """Take up the stage's outputs if they are all there; otherwise return the jobs that are to do."""
-    jobs = list(STAGES[stage](state))
-    found = [state.store.find(job) for job in jobs]
-    if all(found):
-        state.outputs[stage] = [output for output in found if output]
-    return list({job.key: job for job, output in zip(jobs, found, strict=True) if output is None}.values())

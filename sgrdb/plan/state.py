@@ -8,7 +8,7 @@ from sgrdb.catalogues.links import Links, link
 from sgrdb.errors import SgrdbError
 from sgrdb.networks.card import Model, find_model
 from sgrdb.project import Project
-from sgrdb.store import File, Output, Store
+from sgrdb.store import File, Output, Part, Store
 
 
 class State:
@@ -32,6 +32,13 @@ class State:
 
     def of(self, stage: str, source: str) -> list[Output]:
         return [output for output in self.outputs[stage] if output.source == source]
+
+    def rows(self, stage: str, source: str | None = None, label: str | None = None) -> list[Part]:
+        chosen = (out for out in self.outputs[stage] if source in (None, out.source) and label in (None, out.label))
+        return [output / "rows.parquet" for output in chosen]
+
+    def by_survey(self, stage: str, label: str | None = None) -> dict[str, list[Part]]:
+        return {survey: self.rows(stage, survey, label) for survey in self.surveys}
 
     def columns(self, stage: str, *sources: str) -> list[str]:
         """The columns that these sources' files provide. They must agree, or a cut would be uneven."""
@@ -60,7 +67,5 @@ class State:
         asked = dict.fromkeys([self.settings.stripping.model, *self.settings.stripping.also])
         models = [find_model(name, self.project.folder) for name in asked]
         if len({model.name for model in models}) < len(models):
-            raise SgrdbError(
-                f"{self.project.config}: two of [stripping]'s models have one name. Rename a folder."
-            )
+            raise SgrdbError(f"{self.project.config}: two of [stripping]'s models have one name. Rename a folder.")
         return models

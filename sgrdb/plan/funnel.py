@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from sgrdb.errors import SgrdbError
-from sgrdb.stages.plan import applicable_cuts
-from sgrdb.stages.state import State
+from sgrdb.plan.members import applicable_cuts
+from sgrdb.plan.state import State
 from sgrdb.store import Output
 
 Row = dict[str, Any]
@@ -15,7 +15,7 @@ _SURVEY_STAGES = ("ingest", "candidates", "match", "quality", "membership")
 
 def funnel(state: State) -> list[Row]:
     rows: list[Row] = []
-    (combined,), (objects,) = state.outputs["combine"], state.outputs["objects"]
+    (combined,), (objects,) = state.outputs["duplicates"], state.outputs["objects"]
     for name, source in state.settings.sources.items():
         read = state.of("astrometry" if source.kind == "astrometry" else "ingest", name)
         stopped = {"read": 0}
@@ -25,23 +25,16 @@ def funnel(state: State) -> list[Row]:
             stopped |= _stopped(read)
         if source.kind == "objects":
             stopped |= {
-                step: objects.facts["reasons"][name].get(step, 0)
-                for step in ("proper_motion", "vlos", "distance")
+                step: objects.facts["reasons"][name].get(step, 0) for step in ("proper_motion", "vlos", "distance")
             }
         applies = applicable_cuts(state, name) if source.kind == "spectra" else {}
         own = list(_steps(stopped, sum(output.facts["rows"] for output in read), applies))
         members = own[-1]["rows_out"]
-        for model, reasons in combined.facts["reasons"].get(name, {}).items():
-            branch = _steps(
-                {step: reasons.get(step, 0) for step in combined.facts["steps"]}, members, applies
-            )
-            own += [row | {"step": f"{model}: {row['step']}"} for row in branch]
+        for sample in state.outputs["samples"] if source.kind == "spectra" else ():
+            counts = {step: sample.facts["reasons"][name].get(step, 0) for step in sample.facts["steps"]}
+            own += [row | {"step": f"{sample.label}: {row['step']}"} for row in _steps(counts, members, applies)]
         rows += [{"source": name, "position": position} | row for position, row in enumerate(own)]
-    once = _steps(
-        {"counted_once": combined.facts["members"] - combined.facts["distinct"]},
-        combined.facts["members"],
-        {},
-    )
+    once = _steps({"counted_once": combined.facts["repeated"]}, combined.facts["members"], {})
     return [*rows, {"source": "all", "position": 0} | next(once)]
 
 
@@ -54,9 +47,7 @@ def _stopped(outputs: Iterable[Output]) -> dict[str, int]:
 
 def _extended(name: str, earlier: dict[str, int], later: Mapping[str, int]) -> dict[str, int]:
     if clash := earlier.keys() & later.keys():
-        raise SgrdbError(
-            f"[sources.{name}.cuts] '{min(clash)}' is the name of one of sgrdb's own steps. Rename it."
-        )
+        raise SgrdbError(f"[sources.{name}.cuts] '{min(clash)}' is the name of one of sgrdb's own steps. Rename it.")
     return earlier | dict(later)
 
 

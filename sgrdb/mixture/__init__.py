@@ -1,0 +1,1 @@
+"""Membership from a Gaussian mixture in angular momentum (Penarrubia & Petersen 2021)."""

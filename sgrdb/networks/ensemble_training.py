@@ -1,0 +1,77 @@
+"""Training the ensemble on a suite of simulations."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from sgrdb.digests import digest
+from sgrdb.networks.card import Card, EnsembleCard
+from sgrdb.networks.ensemble import Ensemble
+from sgrdb.networks.examples import draw_particles, examples
+from sgrdb.networks.paper_training import scores
+from sgrdb.networks.posterior import RANKS, TIMES
+from sgrdb.networks.runtime import Batch, device, fit, save, tensor
+from sgrdb.simulation.noise import observe, survey_errors
+from sgrdb.simulation.snapshot import Snapshot
+
+MEMBERS = 5
+EXAMPLES = 100_000  # for each member in each epoch
+# Makes Sgr 0.3 of the stars beyond 20 kpc and within 20 deg of its plane, as Penarrubia & Petersen (2021) find.
+SGR_PRIOR = 0.06
+
+
+def as_batch(inputs: np.ndarray, labels: np.ndarray) -> Batch:
+    return tensor(inputs), torch.as_tensor(labels).to(device())
+
+
+def train_ensemble(
+    training: list[Snapshot], calibration: list[Snapshot], folder: Path, *, seed: int, epochs: int, command: str
+) -> Card:
+    """The calibration simulations choose the epoch, and give the test metrics and the simulation error."""
+    from sgrdb.validation.slopes import simulation_error  # JAX is slow to import
+
+    rng = np.random.default_rng(seed)
+    inputs, labels = examples(calibration, EXAMPLES, rng)
+    order = rng.permutation(len(inputs))
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        network = Ensemble(MEMBERS).to(device())
+        best = fit(
+            network,
+            network.loss,
+            lambda: as_batch(*examples(training, MEMBERS * EXAMPLES, rng)),
+            as_batch(inputs[order], labels[order]),
+            epochs=epochs,
+            batch_size=MEMBERS * 512,
+            rate=4e-3,
+        )
+    network.eval()
+    prior = draw_particles(training, 2_000_000, rng)
+    card = EnsembleCard(
+        members=MEMBERS,
+        ts_prior=TIMES.histogram(prior.ts).round(9).tolist(),
+        rank_prior=RANKS.histogram(prior.rank).round(9).tolist(),
+        sgr_prior=SGR_PRIOR,
+        simulation_error=0,
+    )
+    test = draw_particles(calibration, 20_000, rng, shares=(0.5, 0.5, 0))
+    times = network.posteriors(observe(test.observed, survey_errors(test.observed, rng), rng), card).times.mean(0)
+    return save(
+        network,
+        folder,
+        recipe="ensemble",
+        simulation=f"a suite of {len(training)} sgrdb simulations",
+        training={
+            "simulations": [snapshot.name for snapshot in training],
+            "calibration": [snapshot.name for snapshot in calibration],
+            "digest": digest([snapshot.digest for snapshot in training]),
+            "epochs": epochs,
+            "best_epoch": best,
+        },
+        seed=seed,
+        earliest_stripping=float(min(snapshot.ts.min() for snapshot in training)),
+        metrics=scores(test.ts, *TIMES.moments(times)),
+        command=command,
+        ensemble=card.model_copy(update={"simulation_error": simulation_error(network, card, calibration, rng)}),
+    )

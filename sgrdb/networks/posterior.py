@@ -1,0 +1,52 @@
+"""Posteriors on a grid, and their summaries."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells of even density. One of no width is a point mass."""
+
+    low: np.ndarray
+    high: np.ndarray
+    group: np.ndarray  # which of four populations each cell belongs to
+
+    def cell(self, values: np.ndarray) -> np.ndarray:
+        return np.clip(np.searchsorted(self.low, values, side="right") - 1, 0, len(self.low) - 1)
+
+    def histogram(self, values: np.ndarray) -> np.ndarray:
+        """Never zero, since posteriors are divided by it."""
+        counts = np.bincount(self.cell(values), minlength=len(self.low)) + 1
+        return counts / counts.sum()
+
+    def _sums(self, probabilities: np.ndarray, within: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        centre, width = (self.low + self.high) / 2, self.high - self.low
+        weights = np.hstack([within * power[:, None] for power in (centre**0, centre, centre**2 + width**2 / 12)])
+        mass, first, second = np.split(probabilities @ weights, 3, axis=-1)
+        mean = first / np.maximum(mass, 1e-300)
+        return mass, mean, np.maximum(second / np.maximum(mass, 1e-300) - mean**2, 0)
+
+    def moments(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Mean and standard deviation."""
+        _, mean, variance = self._sums(probabilities, np.ones((len(self.low), 1)))
+        return mean[..., 0], np.sqrt(variance[..., 0])
+
+    def populations(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each population's probability, and the mean and variance within it: (..., 4) each."""
+        return self._sums(probabilities, np.eye(4)[self.group])
+
+    def percentiles(self, probabilities: np.ndarray, *levels: float) -> list[np.ndarray]:
+        cumulative, rows, results = np.cumsum(probabilities, axis=1), np.arange(len(probabilities)), []
+        for level in levels:
+            cell = np.minimum((cumulative < level).sum(axis=1), len(self.low) - 1)
+            short = (cumulative[rows, cell] - level) / probabilities[rows, cell]
+            results.append(self.high[cell] - short.clip(0, 1) * (self.high - self.low)[cell])
+        return results
+
+
+TIME_EDGES = np.linspace(-3, 0, 49)
+PASSAGES = ("p_first", "p_second", "p_third", "p_bound")  # pericentres in order of time, split near the apocentres
+TIMES = Grid(TIME_EDGES, np.append(TIME_EDGES[1:], 0), np.digitize(TIME_EDGES, [-1.75, -0.5, 0]))
+RANKS = Grid(np.arange(16) / 16, np.arange(1, 17) / 16, np.arange(16) // 4)  # 0 is the most bound

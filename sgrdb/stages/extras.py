@@ -1,0 +1,19 @@
+"""A table of the user's own, to be published beside ours."""
+
+import itertools
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from sgrdb.store import Facts, File
+from sgrdb.tables.formats import open_table
+from sgrdb.tables.whole import typed_batches
+
+
+def extra_table(folder: Path, file: File) -> Facts:
+    batches = typed_batches(open_table(file.path))
+    first = next(batches)
+    with pq.ParquetWriter(folder / "rows.parquet", first.schema) as writer:
+        for batch in itertools.chain([first], batches):
+            writer.write_table(batch)
+    return {}

@@ -1,0 +1,75 @@
+"""The mixture: momenta for each partition, one fit, and then each partition's probabilities and geometry."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from sgrdb.database import cuts_in, session, sql
+from sgrdb.dynamics.draws import Observations
+from sgrdb.mixture import density
+from sgrdb.mixture.geometry import geometry
+from sgrdb.mixture.momenta import momenta as compute_momenta
+from sgrdb.settings import Draws, Mixture, Volume
+from sgrdb.stages.surveys import all_surveys
+from sgrdb.store import Facts, Part, paths
+from sgrdb.tables.arrays import float_array
+
+
+def _with_orbits(stars: Part) -> pa.Table:
+    return pq.read_table(stars.path, filters=[("unbound_fraction", ">=", 0)], partitioning=None)
+
+
+def momenta(folder: Path, stars: Part, volume: Volume, draws: Draws) -> Facts:
+    table = _with_orbits(stars)
+    found = compute_momenta(Observations.from_table(table), volume, draws)
+    with session(folder, momenta=found.add_column(0, "spectrum", table["spectrum"]), stars=table) as db:
+        db.write(
+            folder / "rows.parquet",
+            sql("mixture_sample.sql"),
+            harmless=["metal_poor", "distance_error", *cuts_in("membership.sql")],
+        )
+    return {}
+
+
+def fit(folder: Path, momenta: dict[str, list[Part]], duplicates: Part, settings: Mixture, seed: int) -> Facts:
+    """The published parameters stand in when there is no good fit, and `status` says why."""
+    everything = all_surveys({survey: paths(parts) for survey, parts in momenta.items()})
+    with session(folder, momenta=everything, duplicates=[duplicates.path]) as db:
+        order = ", ".join(density.MOMENTA)
+        stars = db.rows(
+            f"FROM momenta ANTI JOIN duplicates USING (spectrum) WHERE in_mixture_sample ORDER BY {order}"
+        ).to_arrow_table()
+    facts: Facts = {"n": len(stars), "status": "too few stars"}
+    components: list[density.Component] = []
+    draws = {name: np.empty((0, 0, 0)) for name in ("fraction", *density.MEANS, *density.WIDTHS)}
+    if len(stars) >= settings.min_stars:
+        from sgrdb.mixture.fit import fit_mixture  # JAX is slow to import
+
+        fitted = fit_mixture(density.as_arrays(stars), settings, seed)
+        facts, components, draws = facts | fitted.facts, fitted.components, fitted.draws
+        if facts["status"] == "ok" and not any(row["component"] == "sgr" for row in components):
+            facts["status"] = "no Sgr component"
+    chain, draw, k = np.indices(draws["fraction"].shape, np.int32).reshape(3, -1)
+    names = pa.array([row["component"] for row in components], pa.string()).take(k)
+    table = pa.table(
+        {"component": names, "chain": chain, "draw": draw} | {name: values.ravel() for name, values in draws.items()}
+    )
+    pq.write_table(table, folder / "draws.parquet")
+    if facts["status"] != "ok":
+        components = [row | {"is_artefact": row["component"] == "gse"} for row in density.published()]
+    facts |= {"parameters": "fitted" if facts["status"] == "ok" else "published", "components": components}
+    return facts | settings.model_dump(include={"momentum_range", "width_range"})
+
+
+def probabilities(
+    folder: Path, stars: Part, momenta: Part, components: list[density.Component], volume: Volume
+) -> Facts:
+    table, found = _with_orbits(stars), pq.read_table(momenta.path, partitioning=None)
+    p = density.p_mixture(found, components)
+    pq.write_table(found.append_column("p_mixture", float_array(p)), folder / "rows.parquet", use_dictionary=False)
+    members = table.filter(table["is_member"].to_numpy() | (p > 0.5))
+    placed = geometry(Observations.from_table(members), volume.sun)
+    pq.write_table(placed.add_column(0, "spectrum", members["spectrum"]), folder / "geometry.parquet")
+    return {}

@@ -1,0 +1,60 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=30, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+# Before sgrdb is imported: a cache that is the tests' own, and no Prefect server of the user's.
+os.environ["SGRDB_CACHE"] = str(Path(__file__).parents[1] / ".sgrdb_cache")
+os.environ["NO_PROXY"] = "127.0.0.1,localhost"
+os.environ.pop("PREFECT_API_URL", None)
+
+
+@pytest.fixture
+def fresh_downloads(tmp_path, monkeypatch):
+    """An empty cache of downloads and TAP replies, beside the shared compiled code."""
+    from sgrdb.files import cache_folder
+
+    cache = tmp_path / "cache"
+    cache.mkdir()
+    for name in ("numba", "actions", "jax"):
+        (cache / name).symlink_to(cache_folder(name))
+    monkeypatch.setenv("SGRDB_CACHE", str(cache))
+    return cache
+
+
+@pytest.fixture
+def archive(tmp_path, fresh_downloads):
+    from tests.servers import FileServer
+
+    (tmp_path / "www").mkdir()
+    with FileServer(tmp_path / "www") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The default demo, run once through the command line. Tests must not change it."""
+    from tests.helpers import command
+
+    folder = tmp_path_factory.mktemp("demo")
+    result = command("demo", "-C", folder)
+    (folder / "stdout.txt").write_text(result.stdout)
+    (folder / "stderr.txt").write_text(result.stderr)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def kgiants(tmp_path_factory):
+    """The real K giants, run once through the command line."""
+    from tests.helpers import command, kgiant_sources, write_project
+
+    folder = write_project(tmp_path_factory.mktemp("kgiants"), kgiant_sources())
+    command("run", "-C", folder)
+    return folder

@@ -1,0 +1,212 @@
+import astropy.units as u
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.table import Table
+
+from sgrdb import SgrdbError
+from sgrdb.catalogues.staging import Staging
+from sgrdb.sources import Source
+from sgrdb.tables.formats import open_table
+from tests.helpers import GAIA, shared, stream_stars
+
+
+def stage(table, kind="spectra", **settings):
+    reading = Source.model_validate({"path": "x"} | ({} if "preset" in settings else {"kind": kind}) | settings).reading
+    return pa.concat_tables(Staging(open_table(table, hdus=reading.hdu), reading)).to_pandas(
+        types_mapper={pa.int64(): pd.Int64Dtype()}.get
+    )
+
+
+def test_invalid_values_become_null_and_no_row_is_lost():
+    stars = stream_stars(8)
+    stars.loc[:6, "vlos"] = [np.nan, np.inf, -9999, -999.0, 1e6, 1, 2]
+    stars.loc[5, "vlos_error"], stars.loc[6, "dec"], stars.loc[7, "distance"] = -1, 91, 0
+    rows = stage(stars)
+    assert rows.vlos.isna().tolist() == [True] * 5 + [False] * 3
+    assert np.isnan([rows.vlos_error[5], rows.distance[7]]).all()
+    assert rows.reason.dropna().to_dict() == {6: "position"}
+
+
+def test_units_percentages_percentiles_and_letter_case():
+    stars = stream_stars(30)
+    table = Table.from_pandas(stars.rename(columns=str.upper))
+    table["DISTANCE"], table["DISTANCE_ERROR"] = 1000 * stars.distance.values * u.pc, 1000 * stars.distance_error.values
+    table["VLOS"], table["VLOS_ERROR"] = 1000 * stars.vlos.values * u.m / u.s, stars.vlos_error.values * u.km / u.s
+    pd.testing.assert_frame_equal(stage(table), stage(stars))
+    percent = stage(stars.assign(distance_error=5), units={"distance_error": "%"})
+    spread = stars.assign(lo=0.95 * stars.distance, hi=1.05 * stars.distance)
+    for rows in (
+        percent,
+        stage(spread, columns={"distance_p16": "lo", "distance_p84": "hi"}),
+        stage(stars, columns={"distance_error": "0.05 * Distance"}),
+    ):
+        assert rows.distance_error.values == pytest.approx(0.05 * stars.distance.values)
+    with pytest.raises(SgrdbError, match="'DISTANCE' is in pc"):
+        stage(table, columns={"distance_error": "0.05 * distance"})
+    with pytest.raises(SgrdbError, match=r"most values of 'distance' lie outside.*unit"):
+        stage(stars.assign(distance=1000 * stars.distance))
+
+
+def test_galactic_coordinates_motions_and_their_covariance():
+    stars, rng = stream_stars(3), np.random.default_rng(0)
+    given = stars.rename(columns=lambda name: name.replace("pmra", "pml").replace("pmdec", "pmb")).rename(
+        columns={"ra": "l", "dec": "b"}
+    )
+    rows = stage(given.assign(pml_error=0.3, pmb_error=0.1, pml_pmb_corr=0.5))
+    for row, star in zip(rows.itertuples(), given.itertuples(), strict=True):
+        pm = rng.multivariate_normal([star.pml, star.pmb], [[0.09, 0.015], [0.015, 0.01]], 100_000).T * u.mas / u.yr
+        icrs = SkyCoord(
+            l=np.full(100_000, star.l) * u.deg,
+            b=np.full(100_000, star.b) * u.deg,
+            pm_l_cosb=pm[0],
+            pm_b=pm[1],
+            frame="galactic",
+        ).icrs
+        east, north = icrs.pm_ra_cosdec.value, icrs.pm_dec.value
+        assert (row.ra, row.dec) == pytest.approx((icrs.ra.deg[0], icrs.dec.deg[0]), abs=1e-8)
+        assert (row.pmra, row.pmdec, row.pmra_error, row.pmdec_error) == pytest.approx(
+            (east.mean(), north.mean(), east.std(), north.std()), abs=0.004
+        )
+        assert row.pmra_pmdec_corr == pytest.approx(np.corrcoef(east, north)[0, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda ids: ids.astype(float),
+        lambda ids: ids.map("{:.5E}".format),
+        lambda ids: ids // 10**4 * 10**4,
+        lambda ids: ids.astype(float).astype(int),
+    ],
+)
+def test_rounded_ids_are_refused_with_the_cause(damage):
+    stars = stream_stars(200)[GAIA]
+    assert stage(stars, "astrometry").source_id.tolist() == stars.source_id.tolist()
+    with pytest.raises(SgrdbError, match=r"'source_id' holds rounded ids.*spreadsheet"):
+        stage(stars.assign(source_id=damage(stars.source_id)), "astrometry")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"columns": {"vlos": "vloss"}}, "no column 'vloss'.*Did you mean 'vlos'"),
+        ({"columns": {"velocity": "vlos"}}, "'velocity' is not a column of spectra"),
+        ({"columns": {"vlos": "survey_id"}}, "'survey_id', data row 1: 's0-0' is not a number"),
+        ({"columns": {"vlos": "vlos + + *"}}, "fails as SQL"),
+        ({"columns": {"vlos_error": ""}}, "no column for 'vlos_error'"),
+        ({"units": {"distance": "mag"}}, "no unit for distance"),
+        ({"cuts": {"bright": "vlos + 1"}}, "not a condition"),
+    ],
+)
+def test_a_wrong_mapping_says_what_to_do(settings, message):
+    with pytest.raises(SgrdbError, match=message):
+        stage(stream_stars(3), **settings)
+
+
+def test_a_cut_never_passes_nan_and_a_vector_gives_an_element():
+    table = Table.from_pandas(stream_stars(3).assign(quality=[5, np.nan, 9999.0]))
+    table["params"] = [[1, -1.5]] * 3
+    rows = stage(table, cuts={"good": "quality > 1"}, columns={"feh": "params[2]"})
+    assert rows.reason.isna().tolist() == [True, False, False] and (rows.feh == -1.5).all()
+
+
+@pytest.mark.parametrize("ending", ["csv", "ecsv", "fits", "vot"])
+def test_gaia_preset_on_real_replies(ending):
+    row = stage(shared(f"formats/esa_tap_job1714556098855.{ending}"), preset="gaia-dr3").iloc[0]
+    assert row.source_id == 5929246508730155392
+    assert (row.ra, row.pmra, row.ruwe) == pytest.approx((253.4584014, -2.9504981, 1.0821289))
+
+
+def test_presets_on_real_rows():
+    gaia = stage(shared("formats/edr3_gaia_source.fits"), preset="gaia-edr3")
+    assert (len(gaia), gaia.pmra.isna().sum()) == (1000, 192)
+    apogee = stage(shared("formats/allstar_dr17_4rows.csv"), preset="apogee-dr17").iloc[0]
+    assert (apogee.survey_id, apogee.vlos, apogee.alpha_fe) == (
+        "2M09124345+4556040",
+        28.813904,
+        pytest.approx(-0.0247667),
+    )
+    vizier = stage(
+        shared("formats/vizier_III286_xmatch_1row.csv"), preset="apogee-dr17", cuts={"not_duplicate": ""}
+    ).iloc[0]
+    assert (vizier.ra, vizier.vlos, vizier.feh) == (286.945251, -73.7086, 0.2494)
+    raw = pd.read_csv(path := shared("formats/early_release_stellar_native_names.csv"))
+    good = (
+        raw.teff_err.between(0, 500, "left")
+        & raw.logg_err.between(0, 0.8, "left")
+        & raw.feh_err.between(0, 0.5, "left")
+    )
+    assert stage(path, preset="lamost-dr7").reason.isna().tolist() == good.tolist()
+    assert (
+        len(
+            stage(
+                shared("formats/sppparams_ngc2420_12rows.csv"), preset="segue-dr12", columns={"survey_id": ""}
+            ).dropna(subset="vlos")
+        )
+        == 12
+    )
+    assert len(stage(shared("segue/kgiants_xue2014.mrt"), preset="kgiants-xue2014").dropna(subset="distance")) == 6036
+    assert "NGC 6715 M 54" in stage(shared("objects/clusters_vb21.txt"), preset="clusters-vb21").name.values
+    assert stage(shared("objects/dwarfs_lvdb.csv"), preset="dwarfs-lvdb").distance_error[0] == pytest.approx(5.145)
+
+
+def test_lamost_preset_on_viziers_header():
+    rows = stage(shared("formats/vizier_V156_dr7slrs_header_only.csv"), preset="lamost-dr7")
+    assert len(rows) == 0 and rows.vlos.dtype == float
+
+
+def test_starhorse_finds_the_surveys_id_by_its_values():
+    rows = (
+        pd.read_csv(shared("formats/q23_x_gaia_6rows.csv"))
+        .rename(columns={"survey_id": "Unknown"})
+        .assign(recno=range(1, 7))
+    )
+    segue = stage(rows[rows.table == "sdssdr12"], preset="starhorse-segue").iloc[0]
+    assert (segue.survey_id, segue.source_id, segue.distance_error) == (
+        "54167_2696_248",
+        3384245181967956864,
+        pytest.approx(0.573296),
+    )
+    assert stage(rows[rows.table == "lamostl7"], preset="starhorse-lamost").survey_id[0] == "616804175"
+    with pytest.raises(SgrdbError, match="0 columns look like its 'survey_id'"):
+        stage(rows[rows.table == "lamostl7"], preset="starhorse-segue")
+
+
+def test_a_preset_requires_its_columns_and_can_be_mended():
+    rows = pd.read_csv(shared("formats/allstar_dr17_4rows.csv")).rename(columns={"VHELIO_AVG": "VHELIO"})
+    with pytest.raises(SgrdbError, match=r"no column 'VHELIO_AVG'.*Did you mean 'VHELIO'"):
+        stage(rows, preset="apogee-dr17")
+    assert stage(rows, preset="apogee-dr17", columns={"vlos": "VHELIO"}).vlos[0] == 28.813904
+
+
+def test_newer_presets_on_their_documented_layouts(tmp_path):
+    from astropy.io import fits
+
+    def write(name, **hdus):
+        fits.HDUList(
+            [fits.PrimaryHDU(), *(fits.BinTableHDU(Table(columns), name=key) for key, columns in hdus.items())]
+        ).writeto(tmp_path / name)
+        return tmp_path / name
+
+    def ones(names):
+        return {name: np.array([0.5, 0.5], "f4") for name in names.split()}
+
+    astra = ones("ra dec v_rad e_v_rad teff logg fe_h e_fe_h m_h_atm alpha_m_atm e_alpha_m_atm snr") | {
+        "sdss_id": [7, 8],
+        "flag_bad": [False, True],
+    }
+    rows = stage(write("dr19.fits.gz", BOSS={"a": []}, APOGEE=astra), preset="apogee-dr19")
+    assert rows.survey_id.tolist() == ["7", "8"] and rows.reason.dropna().to_dict() == {1: "parameters"}
+    horse = ones("dist16 dist50 dist84 met16 met50 met84") | {"sdss_id": [7, 8], "DR3_source_id": [2**62 + 128, -1]}
+    assert stage(write("sh.fits", T=horse), preset="starhorse-dr19").source_id.tolist() == [2**62 + 128, pd.NA]
+    target = [39627835576420141, 39627835576420142]
+    rvtab = ones("TARGET_RA TARGET_DEC VRAD VRAD_ERR SN_R FEH FEH_ERR ALPHAFE ALPHAFE_ERR")
+    rvtab |= {"TARGETID": target, "PRIMARY": [True, False], "RVS_WARN": [0, 0], "RR_SPECTYPE": ["STAR", "STAR"]}
+    gaia = ones("PARALLAX PMRA PMRA_ERROR PMDEC PMDEC_ERROR PMRA_PMDEC_CORR RUWE") | {"SOURCE_ID": [128, 256]}
+    rows = stage(write("desi.fits", RVTAB=rvtab, SPTAB=ones("FEH"), GAIA=gaia), preset="desi-dr1")
+    assert rows.source_id.tolist() == [128, 256] and rows.reason.dropna().to_dict() == {1: "primary"}
+    distances = stage(write("dist.fits", T=ones("DIST DISTERR") | {"TARGETID": target}), preset="desi-dr1-distances")
+    assert distances.survey_id.tolist() == rows.survey_id.tolist() == list(map(str, target))

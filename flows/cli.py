@@ -120,6 +120,62 @@ def sql(query: str | None, folder: Path, output: Path | None, number: int | None
     run_query(folder, number, query, output)
 
 
+@cli.command(epilog="Example: sgrdb explain 3830749024282130176")
+@click.argument("identifier", metavar="ID")
+@in_folder
+@click.option("--run", "number", type=int, help="Explain an earlier run.")
+def explain(identifier: str, folder: Path, number: int | None) -> None:
+    """Show why a star is in or out, by its Gaia id or a survey's."""
+    from sgrdb import explain as story
+    from sgrdb.project import Project
+
+    click.echo(story.explain(Project(folder), identifier, number))
+
+
+@cli.command(epilog="Example: sgrdb diff 3 5 -o changed.csv")
+@click.argument("old", type=int, required=False)
+@click.argument("new", type=int, required=False)
+@in_folder
+@to_file(required=False)
+def diff(old: int | None, new: int | None, folder: Path, output: Path | None) -> None:
+    """Compare two runs, by default the last two: members, slope and causes."""
+    from sgrdb import history
+    from sgrdb.project import Project
+    from sgrdb.tables.export import write_table
+
+    project = Project(folder)
+    runs = history.chosen_runs(project, old, new)
+    changed = history.changed_members(project, *runs)
+    if output:
+        write_table(changed, output)
+    click.echo(history.describe_change(*runs, changed))
+
+
+@cli.command(epilog="Example: sgrdb prune --keep 2")
+@in_folder
+@click.option(
+    "--keep", type=click.IntRange(1), default=5, show_default=True, help="The latest runs that stay queryable."
+)
+@click.option("--dry-run", is_flag=True, help="Only say how much would be freed.")
+def prune(folder: Path, keep: int, dry_run: bool) -> None:
+    """Free the space that only older runs need."""
+    from sgrdb import history
+    from sgrdb.project import Project
+
+    click.echo(history.prune(Project(folder), keep, dry_run))
+
+
+@cli.command(epilog="Example: sgrdb serve -C myproject --port 4200")
+@in_folder
+@click.option("--port", type=click.IntRange(0, 65535), default=4200, show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback, this needs a password.")
+def serve(folder: Path, port: int, host: str) -> None:
+    """Serve the Prefect UI and the flows, and look for new data on a schedule."""
+    from sgrdb.flows import serve as service
+
+    service.serve(folder, host, port)
+
+
 @cli.command(epilog="Example: sgrdb crossmatch mine.csv gaia.fits -o matched.parquet")
 @click.argument("left", type=PATH)
 @click.argument("right", type=PATH)

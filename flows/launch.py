@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sgrdb.flows.runner import running
-from sgrdb.flows.server import temporary_server
+from sgrdb.flows.server import any_server
 from sgrdb.progress import working
 from sgrdb.status import out_of_date, summary
 
@@ -14,7 +14,7 @@ def run(folder: Path, verify: bool = False) -> str:
         runner.state.finder.probe = True
         if out_of_date(runner.state) is None:
             return f"Nothing to do.\n{summary(project.runs()[-1])}"
-        with temporary_server(project.private / "prefect") as wait_for_server:
+        with any_server(project) as wait_for_server:
             with working("start"):
                 from sgrdb.flows.pipeline import pipeline
 
@@ -24,7 +24,9 @@ def run(folder: Path, verify: bool = False) -> str:
                 pipeline(str(project.folder))
             finally:
                 _deliver_logs()
-        return f"{summary(project.runs()[-1])}\nTables: {project.database}"
+        record = project.runs()[-1]
+        report = f"\nReport: {project.folder / 'report.html'}" if record["figures"] else ""
+        return f"{summary(record)}\nTables: {project.database}{report}"
 
 
 def _deliver_logs() -> None:

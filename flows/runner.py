@@ -7,14 +7,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from sgrdb.cluster import dask_client
+from sgrdb.cluster import dask_client, submitter
 from sgrdb.errors import SgrdbError
 from sgrdb.plan.order import STAGES, advance
 from sgrdb.plan.state import State
 from sgrdb.progress import working
 from sgrdb.project import Project, Run
 from sgrdb.store import Job, execute
-from sgrdb.threads import cores
 
 _open: dict[str, "Runner"] = {}
 
@@ -50,35 +49,25 @@ class Runner:
                 self.timings[stage] = round(time.monotonic() - started, 2)
 
     def _run(self, stage: str, jobs: list[Job]) -> None:
-        from sgrdb.flows.tasks import as_task, log
+        from sgrdb.flows.tasks import as_task, reported
 
-        remote = [job for job in jobs if not job.local]
-        futures = {}
-        if remote:
-            client = self.start_cluster().result()
-            # On our own machine, a stage with fewer jobs than workers shares out the idle cores.
-            busy = min(len(remote), len(client.nthreads()))
-            threads = 1 if self.state.settings.compute.scheduler else max(cores() // max(busy, 1), 1)
-            futures = {
-                job.key: client.submit(
-                    execute,
-                    job,
-                    self.state.store.folder / job.key,
-                    threads,
-                    key=f"{stage}-{job.key}-{time.time_ns()}",
-                )
-                for job in remote
-            }
+        store, remote = self.state.store.folder, [job for job in jobs if not job.local]
+        is_own = not self.state.settings.compute.scheduler
+        submit = submitter(self.start_cluster().result(), store, len(remote), is_own) if remote else None
+        futures = {job.key: submit(job) for job in remote if submit}
 
         def finish(share: list[Job]) -> None:
-            for number, job in enumerate(share, 1):
-                if job.local:
-                    execute(job, self.state.store.folder / job.key)
-                else:
-                    futures[job.key].result()
-                log(f"Finished {number} of {len(share)} {job.label}")
+            for job in reported(share):
+                if job.key in finished:
+                    continue
+                if job.local or not submit:
+                    execute(job, store / job.key)
+                else:  # a task that is tried again submits its job again
+                    (futures.pop(job.key, None) or submit(job)).result()
+                finished.add(job.key)
                 step(1)
 
+        finished: set[str] = set()
         with working(stage, len(jobs)) as step:
             for source in dict.fromkeys(job.source for job in jobs):
                 as_task(f"{stage} {source}", partial(finish, [job for job in jobs if job.source == source]))

@@ -1,4 +1,7 @@
-"""A Prefect server as a child process, which ends when its parent does, however that ends."""
+"""A Prefect server as a child process, which ends when its parent does, however that ends.
+
+Prefect reads its settings from the environment when it is imported, so enter these blocks before that.
+"""
 
 import os
 import secrets
@@ -9,72 +12,109 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from sgrdb.errors import SgrdbError
+from sgrdb.project import Project
 
 _START_SECONDS = 300
-QUIET = {
-    "DO_NOT_TRACK": "1",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+_QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_ROOT_LEVEL": "CRITICAL",
 }
+TEMPORARY = "SGRDB_TEMPORARY_SERVER"  # set while the server is one that nobody can watch
+
+Wait = Callable[[], None]  # returns when the server answers
+
+
+def keep_quiet() -> None:
+    os.environ.update({name: value for name, value in _QUIET.items() if name not in os.environ})
+    os.environ["NO_PROXY"] = ",".join(
+        filter(None, [os.environ.get("NO_PROXY", os.environ.get("no_proxy")), "127.0.0.1"])
+    )
+    os.environ["no_proxy"] = os.environ["NO_PROXY"]
+    if password := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
+        os.environ.setdefault("PREFECT_API_AUTH_STRING", password)
+
+
+def serving_lock(project: Project) -> FileLock:
+    """Held by `sgrdb serve`, which notes its server's address beside it."""
+    return FileLock(project.private / "serving.lock", timeout=0)
 
 
 @contextmanager
-def temporary_server(home: Path) -> Iterator[Callable[[], None]]:
-    """Point Prefect at a private server, unless one is configured. Yields a function that waits for it.
-
-    Call this before Prefect is imported: it reads its settings then.
-    """
-    os.environ.update({name: value for name, value in QUIET.items() if name not in os.environ})
-    if os.environ.get("PREFECT_API_URL"):
-        yield lambda: _wait_for(os.environ["PREFECT_API_URL"], None, home)
+def any_server(project: Project) -> Iterator[Wait]:
+    """The configured server, else that of this project's `sgrdb serve`, else a temporary one."""
+    keep_quiet()
+    if url := os.environ.get("PREFECT_API_URL") or _served_at(project):
+        os.environ["PREFECT_API_URL"] = url
+        yield lambda: wait_for(url)
         return
-    home.mkdir(parents=True, exist_ok=True)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        password = f"sgrdb:{secrets.token_hex(16)}"
-        settings = {
-            "PREFECT_HOME": str(home),
-            "PREFECT_API_URL": f"http://127.0.0.1:{listener.getsockname()[1]}/api",
-            "PREFECT_API_AUTH_STRING": password,
-            "PREFECT_SERVER_API_AUTH_STRING": password,
-        }
-        with (home / "server.log").open("w") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
-                env=os.environ | settings,
-                pass_fds=[listener.fileno()],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-    before = dict(os.environ)
-    os.environ.update(settings)
+    password = f"sgrdb:{secrets.token_hex(16)}"
+    os.environ.update({"PREFECT_API_AUTH_STRING": password, "PREFECT_SERVER_API_AUTH_STRING": password, TEMPORARY: "1"})
+    with own_server(project, "127.0.0.1", 0) as wait:
+        yield wait
+
+
+def _served_at(project: Project) -> str | None:
     try:
-        yield lambda: _wait_for(settings["PREFECT_API_URL"], process, home)
+        with serving_lock(project):
+            return None
+    except Timeout:
+        address = project.private / "serving.url"
+        return address.read_text() if address.exists() else None
+
+
+@contextmanager
+def own_server(project: Project, host: str, port: int) -> Iterator[Wait]:
+    home = project.private / "prefect"
+    home.mkdir(parents=True, exist_ok=True)
+    try:
+        listener = socket.create_server((host, port))
+    except OSError as error:
+        raise SgrdbError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another with --port.") from None
+    origin = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
+    os.environ.update({"PREFECT_HOME": str(home), "PREFECT_API_URL": f"{origin}/api"})
+    settings = {
+        "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,  # by default, any web page could use it
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }
+    with listener, (home / "server.log").open("w") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
+            env=settings | dict(os.environ), pass_fds=[listener.fileno()],
+            stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True,
+        )  # fmt: skip
+
+    def wait() -> None:
+        if not _answers(f"{origin}/api", _START_SECONDS, lambda: process.poll() is None):
+            raise SgrdbError(f"The Prefect server did not start. See {home / 'server.log'}.")
+
+    try:
+        yield wait
     finally:
-        os.environ.clear()
-        os.environ.update(before)
         process.communicate()
 
 
-def _wait_for(url: str, process: subprocess.Popen[bytes] | None, home: Path) -> None:
+def wait_for(url: str) -> None:
+    if not _answers(url, 20, lambda: True):
+        raise SgrdbError(f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL.")
+
+
+def _answers(url: str, seconds: float, is_alive: Callable[[], bool]) -> bool:
     import httpx
 
-    deadline = time.monotonic() + (_START_SECONDS if process else 10)
-    while time.monotonic() < deadline and (process is None or process.poll() is None):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and is_alive():
         try:
-            httpx.get(f"{url}/health", timeout=2, trust_env=process is None)
-            return
+            httpx.get(f"{url}/health", timeout=2)
+            return True
         except httpx.HTTPError:
             time.sleep(0.1)
-    if process:
-        raise SgrdbError(f"The Prefect server did not start. See {home / 'server.log'}.")
-    raise SgrdbError(f"No Prefect server answers at {url}. Start it, or unset PREFECT_API_URL.")
+    return False
 
 
 def _serve(listener: int) -> None:
@@ -86,7 +126,8 @@ def _serve(listener: int) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    uvicorn.run(create_app(ephemeral=True, final=True), fd=listener, log_level="error")
+    app = create_app(ephemeral=TEMPORARY in os.environ, final=True)
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([socket.socket(fileno=listener)])
 
 
 if __name__ == "__main__":

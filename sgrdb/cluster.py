@@ -1,13 +1,15 @@
 """The Dask cluster that jobs run on."""
 
 import logging
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sgrdb.errors import SgrdbError
 from sgrdb.settings import Compute
+from sgrdb.store import Job, execute
 from sgrdb.threads import cores
 
 _CONFIG = {
@@ -47,3 +49,18 @@ def dask_client(compute: Compute, scratch: Path | None = None) -> Iterator[Any]:
         )
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
+
+
+def submitter(client: Any, store: Path, jobs: int, is_own: bool) -> Callable[[Job], Any]:
+    """A function that puts a job on the cluster. Only paths and settings travel; the data stay in the store."""
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    has_gpus = any(worker["resources"].get("GPU") for worker in workers)
+    # On our own machine, a stage with fewer jobs than workers shares out the idle cores.
+    threads = max(cores() // max(min(jobs, len(workers)), 1), 1) if is_own else 1
+
+    def submit(job: Job) -> Any:
+        resources = {"GPU": 1} if job.gpu and has_gpus else None
+        name = f"{job.function.partition(':')[2]}-{uuid.uuid4().hex}"
+        return client.submit(execute, job, store / job.key, threads, key=name, resources=resources)
+
+    return submit

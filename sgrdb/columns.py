@@ -123,6 +123,8 @@ COLUMNS = {
     "by_cuts": Meaning("", "Passes the four cuts, whatever its quality and metallicity"),
     "by_network": Meaning("", "p_sgr > 0.5"),
     "by_mixture": Meaning("", "p_mixture > 0.5"),
+    "change": Meaning("", "gained or lost, as a member"),
+    "angle": Meaning("deg", "From the centre of the cone"),
     "votes": Meaning("", "How many of the three selections take the star"),
     "sgr_lambda": Meaning("deg", "Heliocentric longitude in the Sgr plane, positive in the leading arm"),
     "sgr_beta": Meaning("deg", "Heliocentric latitude from the Sgr plane"),

@@ -21,6 +21,10 @@ FORMAT = 1  # of .sgrdb and sgr.duckdb
 Run = dict[str, Any]
 
 
+class BusyError(SgrdbError):
+    """Another process is writing to the project."""
+
+
 class Project:
     def __init__(self, folder: str | os.PathLike[str] = ".") -> None:
         self.folder = Path(folder).resolve()
@@ -58,7 +62,7 @@ class Project:
             lock.acquire()
         except Timeout:
             who = holder.read_text() if holder.exists() else "a process that has just started"
-            raise SgrdbError(f"{self.folder} is in use by {who}. Wait for it, or stop it.") from None
+            raise BusyError(f"{self.folder} is in use by {who}. Wait for it, or stop it.") from None
         try:
             write_text(holder, f"process {os.getpid()} on {socket.gethostname()}, since {now()}")
             write_text(self.private / "format", str(FORMAT))
@@ -80,6 +84,8 @@ class Project:
         runs = {record["run"]: record for record in self.runs()}
         if number not in runs:
             raise SgrdbError(f"{self.folder} has no run {number}. It has: {', '.join(map(str, runs)) or 'none'}.")
+        if runs[number].get("pruned"):
+            raise SgrdbError(f"Run {number} has been pruned. Only its row in the table `runs` is left.")
         return runs[number]
 
     def record(self, run: Run) -> None:

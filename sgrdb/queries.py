@@ -20,9 +20,11 @@ def open_published(folder: str | os.PathLike[str], run: int | None) -> duckdb.Du
     # Attached to a database of its own: DuckDB shares one opened by path, even after a run has replaced it.
     connection = duckdb.connect(config=CONFIG)
     if run is not None:
-        from sgrdb.publishing import define_tables
+        from sgrdb.published import add_comments, define_tables
 
-        define_tables(Session(connection), project, project.run(run), "VIEW")
+        record, history = project.run(run), [earlier for earlier in project.runs() if earlier["run"] <= run]
+        define_tables(Session(connection), project.private / "store", record, history, "VIEW")
+        add_comments(Session(connection), record, "VIEW")
         return connection
     if not project.database.exists():
         raise SgrdbError(f"{project.folder} has no sgr.duckdb yet. Run `sgrdb run` there, or name the project with -C.")

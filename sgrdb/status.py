@@ -1,5 +1,7 @@
 """What a project holds, and what is out of date, in words."""
 
+from typing import Any
+
 from sgrdb.archives.addresses import NotFetchedError
 from sgrdb.plan.order import STAGES, advance
 from sgrdb.plan.record import is_published
@@ -47,14 +49,13 @@ def summary(run: Run) -> str:
     lines.append("Metallicity gradient, dex/Gyr")
     for fit in run["fits"]:
         if "sample" in fit and (fit["sample"] == "all" or len(run["surveys"]) > 1):
-            result = (
-                f"{fit['slope']:.3f} +/- {fit['slope_error']:.3f}"
-                if fit["status"] == "ok"
-                else f"no slope: {fit['status']}"
-            )
-            lines.append(f"  {fit['model']}, {fit['sample']}: {result} ({fit['n']:,} stars)")
+            lines.append(f"  {fit['model']}, {fit['sample']}: {slope_text(fit)} ({fit['n']:,} stars)")
     mixture = run["mixture"]
     outcome = "fitted" if mixture["status"] == "ok" else f"{mixture['status']}, so the published parameters are used"
     lines.append(f"Mixture in angular momentum: {outcome} ({mixture['n']:,} stars)")
     trained = (f"{name} on {card['simulation']}" for name, card in run["models"].items())
     return "\n".join([*lines, f"Trained: {'; '.join(trained)}"])
+
+
+def slope_text(fit: dict[str, Any]) -> str:
+    return f"{fit['slope']:.3f} +/- {fit['slope_error']:.3f}" if fit["status"] == "ok" else f"no slope: {fit['status']}"

@@ -5,7 +5,7 @@ import json
 import shutil
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -122,6 +122,10 @@ class Store:
 def execute(job: Job, folder: Path, threads: int | None = None) -> None:
     """Run a job, wherever this is called. Its folder appears whole or not at all."""
     module, _, name = job.function.partition(":")
+    if replace(job).key != folder.name:  # worked out afresh, from the code that is here
+        raise SgrdbError(
+            "A worker has another version of sgrdb than this command. Install the same one, and restart it."
+        )
     scratch = folder.with_name(f".partial-{uuid.uuid4().hex}")
     scratch.mkdir(parents=True)
     token = budget.set(threads)

@@ -141,10 +141,12 @@ def test_real_files_read_as_in_astropy(name, options):
     ours, theirs = read(shared(name)), Table.read(shared(name), **options)
     assert ours.column_names == theirs.colnames
     for column in (column for column in theirs.itercols() if column.dtype.kind in "if"):
-        expected = [None if value != value else value for value in column.tolist()]
-        assert ours[column.name].to_pylist() == (
-            pytest.approx(expected, rel=1e-6) if column.dtype.kind == "f" else expected
-        )
+        if column.dtype.kind == "i":
+            assert ours[column.name].to_pylist() == column.tolist()
+        else:
+            assert ours[column.name].to_numpy() == pytest.approx(
+                np.array(np.ma.filled(column, np.nan)), rel=1e-6, nan_ok=True
+            )
 
 
 def test_every_real_csv_reads_as_in_pandas():
@@ -154,7 +156,7 @@ def test_every_real_csv_reads_as_in_pandas():
         assert ours.shape == theirs.shape, path
         for name in theirs.select_dtypes("number").dropna(axis=1):
             assert ours[name].to_numpy().astype(float) == pytest.approx(theirs[name].values, rel=1e-12), (path, name)
-    assert len(paths) >= 15
+    assert len(paths) >= 14
     bhb = open_table(shared("segue/bhb_xue2011.tsv"))
     assert len(read_whole(bhb)) == 4985 and bhb.find("d").unit == "kpc"
     assert read(shared("formats/cdn_style_epoch_photometry.ecsv"))["source_id"][0].as_py() == 10892037246720

@@ -2,10 +2,11 @@
 
     python -m tools.choose_suite sgr_members.csv WORK_FOLDER > models/suite.toml
 
-A linear emulator, fitted to small runs, gives each draw of the masses and the halo's shape the present
+A linear emulator, fitted to small runs and then to the full ones too, gives each draw of the masses and the halo's shape the present
 place of Sgr that suits it best. Those are then run at full size, and must meet tools.stream.TOLERANCES.
 """
 
+import itertools
 import json
 import sys
 import warnings
@@ -30,8 +31,9 @@ RANGES = {
     "dark_mass": (2.8e9, 4.8e9), "friction": (3.5, 7),
 }  # fmt: skip
 SHIFTS = np.array([0.7, 0.3, 0.4, 7, 3, 7])  # of Sgr's position and velocity: about a 3% error in its distance
-ROLES = ["train", "test", "train", "calibrate", "train", "test", "train", "train"]
-SMALL_RUNS, DRAWS, KEPT = 64, 128, 32
+ROLES = ["train", "test", "train", "calibrate", "train", "test", "train"] * 4
+SMALL_RUNS, DRAWS = 64, 512
+Runs = list[tuple[np.ndarray, np.ndarray]]
 SIZE = {"stars": 80_000, "dark_particles": 60_000, "steps": 576}
 
 
@@ -58,35 +60,50 @@ def small_run(members: Columns, values: dict[str, Any]) -> np.ndarray:
     return residuals(simulate(small, iterations=1).columns, members)
 
 
-def judge(members: Columns, folder: Path, values: dict[str, Any]) -> float:
-    run_one(Simulation(**values), path := folder / f"s{values['seed']:03}.parquet")
-    return float(np.abs(residuals(read_snapshot(path).columns, members)).max())
+def full_run(members: Columns, folder: Path, values: dict[str, Any]) -> np.ndarray:
+    path = folder / f"s{values['seed']:03}.parquet"
+    if not path.exists():
+        run_one(Simulation(**values), path)
+    return residuals(read_snapshot(path).columns, members)
+
+
+def fit_emulator(small: Runs, full: Runs) -> np.ndarray:
+    """Full runs weigh more, and small ones have an offset of their own once there are any."""
+    design = [np.r_[1, point, bool(full)] for point, _ in small] + [4 * np.r_[1, point, 0] for point, _ in full]
+    found = np.array([each.clip(-3, 3) for _, each in small] + [4 * each for _, each in full])
+    usable = np.isfinite(found).all(axis=1)
+    return np.linalg.lstsq(np.array(design)[usable], found[usable])[0][:-1]
+
+
+def suited(emulator: np.ndarray, point: np.ndarray) -> np.ndarray:
+    def misfit(shift: np.ndarray) -> np.ndarray:  # only a miss near its limit counts
+        return np.append((np.r_[1, point[:-6], shift] @ emulator / 0.7) ** 3, shift - point[-6:] / 2)
+
+    return np.r_[point[:-6], least_squares(misfit, np.zeros(6), bounds=(-1, 1)).x]
 
 
 def main(members_file: Path, folder: Path) -> None:
-    members, kept = read_members(members_file), list[dict[str, Any]]()
+    members, kept, full = read_members(members_file), list[dict[str, Any]](), Runs()
     points = 2 * qmc.Sobol(len(RANGES) + 6, rng=0).random(DRAWS) - 1
+    waiting = enumerate(points, 1)
     with ProcessPoolExecutor() as pool:
         trials = points[:SMALL_RUNS]
-        found = np.array(list(pool.map(partial(small_run, members), map(settings_at, trials, range(SMALL_RUNS)))))
-        usable = np.isfinite(found).all(axis=1)
-        emulator = np.linalg.lstsq(np.c_[np.ones(SMALL_RUNS), trials][usable], found[usable].clip(-3, 3))[0]
-
-        def suited(point: np.ndarray) -> np.ndarray:
-            def misfit(shift: np.ndarray) -> np.ndarray:  # only a miss near its limit counts
-                return np.append((np.r_[1, point[:-6], shift] @ emulator / 0.7) ** 3, shift - point[-6:] / 2)
-
-            return np.r_[point[:-6], least_squares(misfit, np.zeros(6), bounds=(-1, 1)).x]
-
-        tuned = [(suited(point), seed) for seed, point in enumerate(points, 1)]
-        drawn = [settings_at(point, seed) for point, seed in tuned if np.abs(np.r_[1, point] @ emulator).max() < 0.8]
-        print(f"{len(drawn)} of {DRAWS} draws should fit", file=sys.stderr)
-        for values, score in zip(drawn, pool.map(partial(judge, members, folder), drawn), strict=True):
-            print(f"s{values['seed']:03}: {score:.2f}", file=sys.stderr)
-            kept += [values] if score <= 1 else []
-            if len(kept) == KEPT:
-                pool.shutdown(cancel_futures=True)
-                break
+        small = list(
+            zip(trials, pool.map(partial(small_run, members), map(settings_at, trials, range(SMALL_RUNS))), strict=True)
+        )
+        while len(kept) < len(ROLES):
+            emulator = fit_emulator(small, full)
+            tuned = ((suited(emulator, point), seed) for seed, point in waiting)
+            promising = (each for each in tuned if np.abs(np.r_[1, each[0]] @ emulator).max() < 0.8)
+            if not (batch := list(itertools.islice(promising, 4 if full else 24))):
+                sys.exit("Too few draws fit. Raise DRAWS.")
+            drawn = [settings_at(*each) for each in batch]
+            for (point, _), values, found in zip(
+                batch, drawn, pool.map(partial(full_run, members, folder), drawn), strict=True
+            ):
+                print(f"s{values['seed']:03}: {np.abs(found).max():.2f}", file=sys.stderr)
+                full.append((point, found))
+                kept += [values] if np.abs(found).max() <= 1 else []
     print("# Variations of the fiducial simulation that fit the observed stream. Made by tools/choose_suite.py.")
     for number, values in enumerate(kept):
         print(f"\n[{ROLES[number % len(ROLES)]}.s{values['seed']:03}]")

@@ -27,17 +27,22 @@ def geometry(stars: Observations, sun: Sun) -> pa.Table:
     lon, lat = sgr_coordinates(*stars.values[:, :2].T)
     unwrapped, ts = nearest_turn(lon, sample["Lambda"][nearest]), sample["Tstrip"][nearest]
 
-    # Axes with the dwarf's pole at longitude and latitude 0, and latitude growing towards the Galactic pole.
-    axes = sky_basis(*sky_angles(angular_momentum(np.array([SGR_TODAY]))))[0]
-    pole_lon, pole_lat = sky_angles(angular_momentum(to_phase_space(stars.values, sun)) @ axes.T)
+    pole_lon, pole_lat = poles(to_phase_space(stars.values, sun))
     table = float_table({
         "sgr_lambda": lon, "sgr_beta": lat, "lambda_unwrapped": unwrapped,
-        "pole_lon": nearest_turn(pole_lon, np.zeros(1)), "pole_lat": pole_lat, "ts_nearest": ts,
+        "pole_lon": pole_lon, "pole_lat": pole_lat, "ts_nearest": ts,
     })  # fmt: skip
     table = table.append_column(
         "arm", pa.array(np.select([ts == 0, unwrapped > 0], ["core", "leading"], "trailing"), pa.string())
     )
     return table.append_column("wrap", pa.array((1 + (np.abs(unwrapped) + 180) // 360).astype(np.int32)))
+
+
+def poles(xv: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Orbital poles, with the dwarf's at longitude and latitude 0 and latitude growing towards the Galactic pole."""
+    axes = sky_basis(*sky_angles(angular_momentum(np.array([SGR_TODAY]))))[0]
+    lon, lat = sky_angles(angular_momentum(xv) @ axes.T)
+    return nearest_turn(lon, np.zeros(1)), lat
 
 
 def _coordinates(observed: np.ndarray) -> np.ndarray:

@@ -36,7 +36,8 @@ def in_footprint(observed: np.ndarray, survey: str) -> np.ndarray:
 
 
 def _observed_by(survey: str, count: int, make: Maker) -> Stars:
-    parts, have = [], 0
+    parts: list[Stars] = []
+    have = 0
     while have < count or not parts:
         xv, component, ts = make(2 * (count - have) + 100)
         observed = to_observables(xv, SUN)

@@ -10,7 +10,7 @@ from sgrdb.errors import SgrdbError, suggest
 from sgrdb.files import MODELS
 from sgrdb.schema import Section, validate
 
-CARD, WEIGHTS = "card.json", "weights.safetensors"
+CARD, WEIGHTS, TEST = "card.json", "weights.safetensors", "test.parquet"
 
 
 class EnsembleCard(Section):

@@ -9,7 +9,6 @@ from sgrdb.digests import digest
 from sgrdb.networks.card import Card, EnsembleCard
 from sgrdb.networks.ensemble import Ensemble
 from sgrdb.networks.examples import draw_particles, examples
-from sgrdb.networks.paper_training import scores
 from sgrdb.networks.posterior import RANKS, TIMES
 from sgrdb.networks.runtime import Batch, device, fit, save, tensor
 from sgrdb.simulation.noise import observe, survey_errors
@@ -57,6 +56,7 @@ def train_ensemble(
     )
     test = draw_particles(calibration, 20_000, rng, shares=(0.5, 0.5, 0))
     times = network.posteriors(observe(test.observed, survey_errors(test.observed, rng), rng), card).times.mean(0)
+    shuffled = rng.permutation(len(times))
     return save(
         network,
         folder,
@@ -71,7 +71,7 @@ def train_ensemble(
         },
         seed=seed,
         earliest_stripping=float(min(snapshot.ts.min() for snapshot in training)),
-        metrics=scores(test.ts, *TIMES.moments(times)),
+        test=tuple(values[shuffled] for values in (test.ts, *TIMES.moments(times))),
         command=command,
         ensemble=card.model_copy(update={"simulation_error": simulation_error(network, card, calibration, rng)}),
     )

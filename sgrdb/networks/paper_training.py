@@ -14,15 +14,6 @@ from sgrdb.simulation.snapshot import Snapshot, balanced
 PER_WRAP = 5000
 
 
-def scores(truth: np.ndarray, ts: np.ndarray, error: np.ndarray) -> dict[str, float]:
-    miss = np.abs(ts - truth)
-    return {
-        "mse": float(np.mean(miss**2)),
-        "mae": float(np.mean(miss)),
-        "within_2_sigma": float(np.mean(miss < 2 * error)),
-    }
-
-
 def chosen_rows(snapshot: Snapshot, seed: int) -> np.ndarray:
     """The first 80% train, the next 10% validate, and the last 10% test."""
     return balanced(snapshot.ts, PER_WRAP, np.random.default_rng(seed), snapshot.name)
@@ -51,6 +42,6 @@ def train_paper(snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epo
         training={"digest": snapshot.digest, "particles": len(rows), "epochs": epochs, "best_epoch": best},
         seed=seed,
         earliest_stripping=float(snapshot.ts.min()),
-        metrics=scores(test[1].cpu().numpy(), mean, np.exp(log_variance / 2)),
+        test=(test[1].cpu().numpy(), mean, np.exp(log_variance / 2)),
         command=command,
     )

@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import safetensors.torch
 import torch
 
 from sgrdb.digests import file_digest
 from sgrdb.errors import SgrdbError
 from sgrdb.files import atomic, write_text
-from sgrdb.networks.card import CARD, WEIGHTS, Card
+from sgrdb.networks.card import CARD, TEST, WEIGHTS, Card
 from sgrdb.progress import working
 from sgrdb.threads import thread_budget
 
@@ -66,10 +68,25 @@ def fit(
     return best_epoch
 
 
-def save(network: torch.nn.Module, folder: Path, **described: Any) -> Card:
+def scores(truth: np.ndarray, ts: np.ndarray, error: np.ndarray) -> dict[str, float]:
+    miss = np.abs(ts - truth)
+    return {
+        "mse": float(np.mean(miss**2)),
+        "mae": float(np.mean(miss)),
+        "within_2_sigma": float(np.mean(miss < 2 * error)),
+    }
+
+
+def save(network: torch.nn.Module, folder: Path, test: tuple[np.ndarray, ...], **described: Any) -> Card:
+    """`test` is the true time, the predicted one and its error, for test particles in random order."""
     folder.mkdir(parents=True, exist_ok=True)
+    pq.write_table(
+        pa.table([values[:1000].astype("f4") for values in test], ["truth", "ts", "ts_error"]),
+        folder / TEST,
+        use_dictionary=False,
+    )
     with atomic(folder / WEIGHTS) as scratch:
         scratch.write_bytes(safetensors.torch.save(network.state_dict()))
-    card = Card(**described, weights_digest=file_digest(folder / WEIGHTS))
+    card = Card(**described, metrics=scores(*test), weights_digest=file_digest(folder / WEIGHTS))
     write_text(folder / CARD, card.model_dump_json(indent=2, exclude_none=True) + "\n")
     return card

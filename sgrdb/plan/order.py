@@ -17,7 +17,7 @@ STAGES: dict[str, Callable[[State], Iterator[Job]]] = {
         *(members.orbits, members.membership, results.duplicates),
         *(results.momenta, results.mixture, results.probabilities),
         *(results.stripping, results.objects),
-        *(results.samples, results.gradient, results.checks),
+        *(results.samples, results.gradient, results.checks, results.figures),
     )
 }
 

@@ -49,9 +49,13 @@ def describe(state: State) -> Run:
             "annotated_objects": files(outputs["objects"], "objects.parquet"),
         },
         "tables": {output.source: files([output]) for output in outputs["tables"]},
-        "outputs": {stage: [[output.source, output.key] for output in done] for stage, done in outputs.items()},
+        "outputs": {
+            stage: [[output.source, output.key] for output in done]
+            for stage, done in outputs.items()
+            if stage != "figures"
+        },
     }
-    return record | {"key": digest(record, code_digest("sgrdb.publishing"))}
+    return record | {"key": digest(record, code_digest("sgrdb.published"))}
 
 
 def _sources(state: State) -> list[dict[str, Any]]:
@@ -72,10 +76,12 @@ def _sources(state: State) -> list[dict[str, Any]]:
 
 
 def is_published(state: State) -> bool:
-    runs, database = state.project.runs(), state.project.database
-    if not runs or runs[-1]["key"] != describe(state)["key"] or not database.exists():
+    runs = state.project.runs()
+    if not runs or runs[-1]["key"] != describe(state)["key"]:
         return False
-    return runs[-1]["database"] == state.store.digest_of(database)
+    written = {state.project.folder / name: known for name, known in runs[-1]["written"].items()}
+    drawn = runs[-1]["figures"] == [output.key for output in state.outputs["figures"]]
+    return drawn and all(path.exists() and state.store.digest_of(path) == known for path, known in written.items())
 
 
 def versions() -> dict[str, str]:

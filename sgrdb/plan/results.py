@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from sgrdb.plan.members import applicable_cuts
+from sgrdb.plan.record import describe
 from sgrdb.plan.state import State
+from sgrdb.report.contents import FIGURES
 from sgrdb.settings import Sampling, Volume
 from sgrdb.store import Job
 
@@ -108,3 +110,9 @@ def checks(state: State) -> Iterator[Job]:
     for name, change in CHECKS.items() if settings.gradient.checks else ():
         if model.card.ensemble or "against_rank" not in change:
             yield Job("", name, "sgrdb.stages.checks:check", _selection(state) | shared | change)
+
+
+def figures(state: State) -> Iterator[Job]:
+    if state.settings.report.write:
+        shared = {"run": describe(state), "models": state.models}
+        yield from (Job("", name, "sgrdb.stages.figures:figure", shared | {"name": name}) for name in FIGURES)

@@ -10,7 +10,7 @@ from typing import IO, cast
 from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
-from isal import igzip, igzip_lib, igzip_threaded
+from isal import igzip, igzip_threaded, isal_zlib
 
 from sgrdb.errors import SgrdbError, suggest
 
@@ -65,7 +65,15 @@ def reading(label: str) -> Iterator[None]:
         raise SgrdbError(
             f"{label} is not a known table format, or not UTF-8 text ({error.reason}). Save it as UTF-8."
         ) from None
-    except (OSError, EOFError, ValueError, KeyError, igzip_lib.IsalError, ExpatError, pa.ArrowException) as error:
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        KeyError,
+        cast(type[Exception], isal_zlib.error),
+        ExpatError,
+        pa.ArrowException,
+    ) as error:
         raise SgrdbError(f"{label} cannot be read: {error}. If it is damaged or cut short, get a new copy.") from None
 
 

@@ -1,0 +1,124 @@
+"""The figures of the mixture paper, and of the four cuts."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.patches import Ellipse, Rectangle
+
+from sgrdb.dynamics.frames import to_observables
+from sgrdb.mixture.geometry import poles
+from sgrdb.report import style
+from sgrdb.report.style import Results, canvas, legend, note, points
+from sgrdb.simulation.parameters import SUN
+from sgrdb.simulation.sample import stream_sample
+
+_MEMBERS = "SELECT * FROM stars JOIN geometry USING (star) WHERE is_member OR (in_mixture_sample AND p_mixture > 0.9)"
+_EARLY = -1.5  # the mixture paper's line between the first two passages
+
+
+def selection(results: Results) -> Figure:
+    columns = "star, ly / 1000 AS ly, lz / 1000 AS lz, jr / 1000 AS jr, jz / 1000 AS jz"
+    figure, cuts = canvas(3.4), results.run["settings"]["membership"]
+    momentum, actions = figure.subplots(1, 2)
+    for label, where, colour in (
+        ("other stars with an orbit", "NOT is_member", style.GREY),
+        ("members", "is_member", style.BLUE),
+    ):
+        stars = results.some(f"SELECT {columns} FROM stars WHERE lz IS NOT NULL AND {where}")
+        points(momentum, stars["lz"], stars["ly"], color=colour, label=label)
+        points(actions, stars["jr"], stars["jz"], color=colour)
+    (left, right), (bottom, top) = np.array([cuts["lz"], cuts["ly"]]) / 1000
+    momentum.add_patch(
+        Rectangle((left, bottom), right - left, top - bottom, fill=False, color=style.RED, lw=1, label="cuts")
+    )
+    momentum.set(xlabel=f"$L_z$ {style.ACTION}", ylabel=f"$L_y$ {style.ACTION}", xlim=(-8, 6), ylim=(-12, 7))
+    actions.axline((0, 0), slope=cuts["min_jz_over_jr"], color=style.RED, lw=1)
+    actions.set(xlabel=f"$J_R$ {style.ACTION}", ylabel=f"$J_z$ {style.ACTION}", xlim=(0, 8), ylim=(0, 10))
+    legend(figure, loc="outside upper center", ncols=3)
+    return figure
+
+
+def mixture(results: Results) -> Figure:
+    stars, figure = (
+        results.some("SELECT star, COLUMNS('^mixture_l') / 1000, p_mixture FROM mixture_members"),
+        canvas(2.9),
+    )
+    order, dashes = np.argsort(stars["p_mixture"]), ["-", "--", ":", "-."]
+    for axes, (a, b) in zip(figure.subplots(1, 3), (("x", "y"), ("z", "y"), ("x", "z")), strict=True):
+        x, y = stars[f"mixture_l{a}"][order], stars[f"mixture_l{b}"][order]
+        drawn = points(axes, x, y, c=stars["p_mixture"][order], cmap="cividis_r", vmin=0, vmax=1)
+        for k, row in enumerate(results.run["mixture"]["components"]):
+            centre, size = (
+                (row[f"l{a}"] / 1000, row[f"l{b}"] / 1000),
+                [max(row[f"sigma_{axis}"] / 250, 0.7) for axis in (a, b)],
+            )
+            label = row["component"] + (" (artefact)" if row["is_artefact"] else "") if a + b == "xy" else None
+            colour = [style.RED, "k", style.GREEN, style.PURPLE][k % 4]
+            axes.add_patch(Ellipse(centre, *size, fill=False, lw=1, color=colour, ls=dashes[k % 4], label=label))
+        axes.set(xlabel=f"$L_{a}$ {style.ACTION}", ylabel=f"$L_{b}$", xlim=(-10, 10), ylim=(-11, 9))
+    figure.colorbar(drawn, ax=figure.axes, label="p_mixture", aspect=30).solids.set_alpha(1)  # type: ignore[union-attr]
+    legend(figure, loc="outside upper center", ncols=8)
+    return figure
+
+
+def phase_space(results: Results) -> Figure:
+    stars, figure = results.some(_MEMBERS), canvas(7.2)
+    model = to_observables(stream_sample()["xv"][::2], SUN)
+    panels = {
+        "dec": (1, "Dec (deg)", (-60, 65)), "distance": (2, "Distance (kpc)", (0, 110)), "vlos": (5, style.VLOS, (-420, 420)),
+        "pmra": (3, r"$\mu_\alpha^*$ (mas yr$^{-1}$)", (-5, 5)), "pmdec": (4, r"$\mu_\delta$ (mas yr$^{-1}$)", (-7, 2)),
+    }  # fmt: skip
+    early = stars["ts_nearest"] < _EARLY
+    for axes, (name, (column, label, limits)) in zip(figure.subplots(5, 1, sharex=True), panels.items(), strict=True):
+        first = name == "dec"
+        points(axes, model[:, 0], model[:, column], color="0.8", label="simulation" if first else None)
+        for chosen, colour, marker, text in (
+            (~early, style.BLUE, "o", "stripped in the last 1.5 Gyr"),
+            (early, style.ORANGE, "^", "earlier"),
+        ):
+            points(
+                axes,
+                stars["ra"][chosen],
+                stars[name][chosen],
+                len(early),
+                color=colour,
+                marker=marker,
+                label=text if first else None,
+            )
+        axes.set(ylabel=label, ylim=limits, xlim=(360, 0))
+    axes.set_xlabel("RA (deg)")
+    legend(figure, loc="outside upper center", ncols=3)
+    return figure
+
+
+def orbital_poles(results: Results) -> Figure:
+    stars, sample, figure = results.some(_MEMBERS), stream_sample(), canvas(4)
+    early = stars["ts_nearest"] < _EARLY
+    panels = zip(
+        figure.subplots(2, 1, sharex=True),
+        ("pole_lon", "pole_lat"),
+        poles(sample["xv"][::2]),
+        ("longitude", "latitude"),
+        strict=True,
+    )
+    for axes, name, model, label in panels:
+        first = name == "pole_lon"
+        points(axes, sample["Lambda"][::2], model, color="0.8", label="simulation" if first else None)
+        for chosen, colour, marker, text in (
+            (~early, style.BLUE, "o", "stripped in the last 1.5 Gyr"),
+            (early, style.ORANGE, "^", "earlier"),
+        ):
+            points(
+                axes,
+                stars["lambda_unwrapped"][chosen],
+                stars[name][chosen],
+                len(early),
+                color=colour,
+                marker=marker,
+                label=text if first else None,
+            )
+        axes.set(ylabel=f"Pole's {label} (deg)", ylim=(-55, 55), xlim=(-450, 650))
+    axes.set_xlabel(f"Unwrapped {style.LAMBDA}")
+    if not len(early):
+        note(axes, "No members")
+    legend(figure, loc="outside upper center", ncols=3)
+    return figure

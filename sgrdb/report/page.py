@@ -1,0 +1,40 @@
+"""report.html: one file, which asks nothing of the network."""
+
+import base64
+import csv
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from sgrdb.database import Session
+from sgrdb.files import MODELS
+from sgrdb.project import Run
+from sgrdb.report.contents import FIGURES
+
+
+def render(db: Session, run: Run, figure: Callable[[str], Path]) -> str:
+    def rows(query: str) -> list[dict[str, Any]]:
+        return db.rows(query).to_arrow_table().to_pylist()
+
+    lines = (line for line in (MODELS / "clusters.csv").read_text(encoding="utf-8").splitlines() if line[0] != "#")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    return environment.get_template("report.html.jinja").render(
+        run=run,
+        gradient=rows("FROM gradient"),
+        checks=rows("FROM gradient_checks"),
+        mixture=rows("FROM mixture ORDER BY fraction DESC"),
+        objects=rows("FROM objects WHERE source = 'built-in' OR is_member OR p_mixture > 0.9"),
+        paper={row["name"]: row for row in csv.DictReader(lines)},
+        members=rows("SELECT count(*) AS n FROM members")[0]["n"],
+        credits=list(
+            dict.fromkeys(source["credit"] for source in run["settings"]["sources"].values() if source["credit"])
+        ),
+        figures={
+            name: {"caption": caption, "data": base64.b64encode(figure(f"{name}.png").read_bytes()).decode()}
+            for name, caption in FIGURES.items()
+        },
+    )

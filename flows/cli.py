@@ -288,6 +288,25 @@ def train(simulation: str, output: Path, recipe: str, name: str | None, seed: in
     click.echo(f"Wrote {output}. On test particles: " + ", ".join(f"{k} {v:.4g}" for k, v in card.metrics.items()))
 
 
+@cli.command(epilog="Example: sgrdb validate --suite suite")
+@click.option("--suite", type=PATH, required=True, metavar="DIR", help="From `sgrdb simulate --suite`.")
+@click.option("--model", default="ensemble", show_default=True, metavar="NAME")
+@click.option(
+    "--other",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Also score on this snapshot, and redo the paper's task on it. Repeatable.",
+)
+@click.option("--mocks", type=click.IntRange(1), default=100, show_default=True, help="For each injected slope.")
+def validate(suite: Path, model: str, other: tuple[Path, ...], mocks: int) -> None:
+    """Test an ensemble on simulations left out of training; print a table."""
+    from sgrdb.validation import table
+    from sgrdb.validation.result import markdown
+
+    click.echo(markdown(table.validate(suite, model, other, mocks)), nl=False)
+
+
 def main() -> None:
     """Failure is a short message and a non-zero exit. SGRDB_TRACEBACK=1 shows where it came from."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)

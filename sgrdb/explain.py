@@ -164,8 +164,7 @@ def _survey_cuts(project: Project, run: Run, survey: str, file: Row, row: Row) -
     for path in [each.path for each in files if f"xxh128:{each.key}" == file["checksum"]][:1]:
         reader, position = open_table(path, hdus=reading.hdu), row["spectrum"] % 2**32
         mapping = bind(reader, reading)
-        terms = [*mapping.terms.values(), *mapping.cuts.values()]
-        for batch in reader.batches(list(dict.fromkeys(column.name for term in terms for column in term.columns))):
+        for batch in reader.batches(mapping.needed):
             if position < len(batch):
                 for name, term in mapping.cuts.items():
                     values = {column.name: _shown(batch[column.name][position].as_py()) for column in term.columns}

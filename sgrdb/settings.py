@@ -89,6 +89,9 @@ class Mixture(Volume, Sampling):
     components: int = Field(4, ge=1, le=8, description="Gaussians in the mixture")
     momentum_range: PositiveRange = Field((1, 20_000), description="Prior of each mean's length, kpc km/s")
     width_range: PositiveRange = Field((10, 10_000), description="Prior of each width, kpc km/s")
+    start: Literal["search", "published"] = Field(
+        "search", description="search finds the best mode; published, the one nearest to the paper's"
+    )
     evidence: bool = Field(False, description="Also compute the evidence")
 
 
@@ -96,6 +99,12 @@ class Compute(Section):
     workers: int | None = Field(None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8")
     scheduler: str | None = Field(None, description="An existing Dask scheduler, as tcp://host:8786")
     partition_rows: int = Field(50_000, ge=100, description="Stars in each job of orbits and inference")
+
+    @model_validator(mode="after")
+    def _published_start_has_four(self) -> Self:
+        if self.start == "published" and self.components != 4:
+            raise ValueError('start = "published" needs components = 4')
+        return self
 
 
 class Report(Section):

@@ -13,7 +13,7 @@ from typing import Any
 from sgrdb.digests import code_digest, digest, file_digest
 from sgrdb.errors import SgrdbError
 from sgrdb.files import write_text
-from sgrdb.threads import budget
+from sgrdb.threads import limited
 
 Facts = dict[str, Any]
 
@@ -128,9 +128,9 @@ def execute(job: Job, folder: Path, threads: int | None = None) -> None:
         )
     scratch = folder.with_name(f".partial-{uuid.uuid4().hex}")
     scratch.mkdir(parents=True)
-    token = budget.set(threads)
     try:
-        facts = json.loads(json.dumps(getattr(importlib.import_module(module), name)(scratch, **job.arguments)))
+        with limited(threads):
+            facts = json.loads(json.dumps(getattr(importlib.import_module(module), name)(scratch, **job.arguments)))
         for given in job.arguments.values():
             if isinstance(given, File) and stamp(given.path) != given.stamp:
                 raise SgrdbError(f"{given.path} changed while it was being read. Run again when it is complete.")
@@ -140,5 +140,4 @@ def execute(job: Job, folder: Path, threads: int | None = None) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         scratch.replace(folder)
     finally:
-        budget.reset(token)
         shutil.rmtree(scratch, ignore_errors=True)

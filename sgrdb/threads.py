@@ -1,9 +1,11 @@
 """The one thread budget that DuckDB, torch and our own kernels keep to."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
-budget: ContextVar[int | None] = ContextVar("budget", default=None)
+_budget: ContextVar[int | None] = ContextVar("budget", default=None)
 
 
 def cores() -> int:
@@ -12,4 +14,13 @@ def cores() -> int:
 
 def thread_budget() -> int:
     """A job's share of its machine; outside a job, all of it."""
-    return budget.get() or cores()
+    return _budget.get() or cores()
+
+
+@contextmanager
+def limited(threads: int | None) -> Iterator[None]:
+    token = _budget.set(threads)
+    try:
+        yield
+    finally:
+        _budget.reset(token)

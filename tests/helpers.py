@@ -1,8 +1,10 @@
 """What several test files share."""
 
 import json
+import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +133,13 @@ def source(folder, name, kind, frame, **settings):
     folder.mkdir(exist_ok=True)
     frame.to_csv(folder / f"{name}.csv", index=False)
     return {name: {"kind": kind, "path": f"{name}.csv"} | settings}
+
+
+@contextmanager
+def browser():
+    """A page in Debian's headless Chromium, which may reach only files and loopback."""
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page()

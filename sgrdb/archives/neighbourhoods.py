@@ -35,8 +35,7 @@ class Neighbourhoods:
         reader = open_table(self.sample)
         reader.label = f"{tap.table} at {tap.url}"
         mapping = bind(reader, reading)
-        terms = [*mapping.terms.values(), *mapping.cuts.values()]
-        self._columns = ", ".join(sorted({f"g.{identifier(column.name)}" for term in terms for column in term.columns}))
+        self._columns = ", ".join(f"g.{identifier(name)}" for name in sorted(mapping.needed))
         self._point = ", ".join(f"g.{identifier(mapping.terms[name].columns[0].name)}" for name in ("ra", "dec"))
         self._folder = table / digest(self._columns, radius_arcsec)
         self._folder.mkdir(exist_ok=True)

@@ -39,6 +39,12 @@ class Mapping:
     factors: dict[str, float] = field(default_factory=dict)
     relative: set[str] = field(default_factory=set)  # errors given as percentages
 
+    @property
+    def needed(self) -> list[str]:
+        """The file's columns that must be read."""
+        terms = [*self.terms.values(), *self.cuts.values()]
+        return list(dict.fromkeys(column.name for term in terms for column in term.columns))
+
 
 def bind(reader: Reader, reading: Reading) -> Mapping:
     """By the first layout that fits. If none does, the nearest one's problem is the error."""

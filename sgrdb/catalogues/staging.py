@@ -41,9 +41,7 @@ class Staging:
         return [*position, *(["source_id"] if self.reading.kind == "astrometry" else []), *self.mapping.cuts]
 
     def __iter__(self) -> Iterator[pa.Table]:
-        terms = [*self.mapping.terms.values(), *self.mapping.cuts.values()]
-        names = list(dict.fromkeys(column.name for term in terms for column in term.columns))
-        for batch in self.reader.batches(names):
+        for batch in self.reader.batches(self.mapping.needed):
             yield self._stage(batch)
             self.rows += len(batch)
         for ours, invalid in self._invalid.items():

@@ -6,6 +6,7 @@ stars are summed in blocks, with the number of blocks as data, so samples of any
 
 import socket
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from numpyro.infer.util import constrain_fn, potential_energy
 from scipy.optimize import minimize
 
 from sgrdb.files import cache_folder
+from sgrdb.threads import thread_budget
 
 CHAINS = 4
 _BLOCK = 512
@@ -58,6 +60,7 @@ class Sampler:
         prior: Callable[[], Parameters],
         log_likelihood: Callable[[Parameters, Stars], jax.Array],
         derive: Callable[[Parameters], Parameters] = dict,
+        acceptance: float = 0.85,
     ) -> None:
         if not jax.config.values["jax_compilation_cache_dir"]:  # machine code suits one processor only
             jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax") / socket.gethostname()))
@@ -67,6 +70,7 @@ class Sampler:
             sites = handlers.trace(handlers.substitute(prior, substitute_fn=_anywhere)).get_trace()
             self._supports = {name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"}
             self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[1]
+        self._acceptance = acceptance
         self._energy = jax.jit(self._energy_and_gradient)
         self._value = jax.jit(lambda *arguments: self._energy_and_gradient(*arguments)[0])
         self._chain = jax.jit(self._run_chain, static_argnames=("warmup", "samples"))
@@ -107,7 +111,7 @@ class Sampler:
         key, spread = jax.random.split(key)
         first = start(
             jax.random.normal(spread, mode.shape), warmup, step_size=0.3, adapt_mass_matrix=False,
-            target_accept_prob=0.85, max_tree_depth=8, rng_key=key,
+            target_accept_prob=self._acceptance, max_tree_depth=8, rng_key=key,
         )  # fmt: skip
 
         def advance(state: Any, _: None) -> Any:
@@ -124,8 +128,15 @@ class Sampler:
             mode = self._mode(data, starts)
             root = self._whitening(data, mode)
             keys = jax.random.split(jax.random.key(seed), CHAINS)
-            chains = [self._chain(key, mode, root, data, warmup=warmup, samples=samples) for key in keys]
-            points = np.concatenate([chain for chain, _ in chains])
+            chain = self._chain.lower(keys[0], mode, root, data, warmup=warmup, samples=samples).compile()
+
+            def run(key: jax.Array) -> Any:
+                with _float64():
+                    return jax.device_get(chain(key, mode, root, data))
+
+            with ThreadPoolExecutor(thread_budget()) as pool:
+                chains = list(pool.map(run, keys))
+            points = np.concatenate([each for each, _ in chains])
             draws = self._constrain_all(points)
         shaped = {
             name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:]) for name, values in draws.items()

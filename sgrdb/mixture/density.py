@@ -50,8 +50,12 @@ def log_terms(stars: dict[str, np.ndarray], fractions: Any, means: Any, widths: 
     return np.array(logs) + np.log(fractions)[:, None]
 
 
+def as_parameters(components: list[Component]) -> dict[str, np.ndarray]:
+    means, widths = (np.array([[row[name] for name in names] for row in components]) for names in (MEANS, WIDTHS))
+    return {"fractions": np.array([row["fraction"] for row in components]), "means": means, "widths": widths}
+
+
 def p_mixture(table: pa.Table, components: list[Component]) -> np.ndarray:
-    means, widths = ([[row[name] for name in names] for row in components] for names in (MEANS, WIDTHS))
-    terms = log_terms(as_arrays(table), [row["fraction"] for row in components], means, widths)
+    terms = log_terms(as_arrays(table), **as_parameters(components))
     sgr = [row["component"] for row in components].index("sgr")
     return np.exp(terms[sgr] - np.logaddexp.reduce(terms, axis=0))

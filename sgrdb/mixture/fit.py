@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from sgrdb.mixture.density import MEANS, WIDTHS, Component
+from sgrdb.mixture.density import MEANS, WIDTHS, Component, as_parameters, published
 from sgrdb.mixture.evidence import log_evidence
 from sgrdb.mixture.model import model
 from sgrdb.mixture.search import find_modes
@@ -25,9 +25,12 @@ class MixtureFit:
 
 def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> MixtureFit:
     mixture = model(settings.components, settings.momentum_range, settings.width_range)
-    starts = [
-        mixture.start_at(guess) for guess in find_modes(stars, settings.components, settings.width_range[0], seed)
-    ]
+    guesses = (
+        find_modes(stars, settings.components, settings.width_range[0], seed)
+        if settings.start == "search"
+        else [as_parameters(published())]
+    )
+    starts = [mixture.start_at(guess) for guess in guesses]
     posterior = mixture.sampler.sample(stars, starts, seed, settings.warmup, settings.samples)
     draws = _relabelled(posterior.draws)
     varying = draws if settings.components > 1 else {name: draws[name] for name in ("means", "widths")}

@@ -22,7 +22,7 @@ Range = tuple[float, float]
 class MixtureModel:
     def __init__(self, components: int, momentum_range: Range, width_range: Range) -> None:
         self.components, self._momenta, self._widths = components, np.log(momentum_range), np.log(width_range)
-        self.sampler = Sampler(self.prior, self.log_likelihood, self.physical)
+        self.sampler = Sampler(self.prior, self.log_likelihood, self.physical, acceptance=0.95)  # the maps are curved
 
     def prior(self) -> Parameters:
         normal = dist.Normal(np.zeros((self.components, 3)), 1)

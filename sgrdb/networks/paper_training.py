@@ -10,6 +10,7 @@ from sgrdb.networks.paper import PaperNetwork
 from sgrdb.networks.runtime import device, fit, save, tensor
 from sgrdb.simulation.noise import observe, survey_errors
 from sgrdb.simulation.snapshot import Snapshot, balanced
+from sgrdb.threads import limited
 
 PER_WRAP = 5000
 
@@ -27,7 +28,7 @@ def train_paper(snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epo
     splits = np.split(np.arange(len(rows)), [len(rows) * 8 // 10, len(rows) * 9 // 10])
     training, validation, test = ((tensor(observed[split]), tensor(snapshot.ts[rows[split]])) for split in splits)
 
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(), limited(1):  # the batches are too small to share out
         torch.manual_seed(seed)
         network = PaperNetwork().to(device())
         network.centre[:], network.scale[:] = training[0].mean(0), training[0].std(0)

@@ -39,9 +39,10 @@ def fit(
     epochs: int,
     batch_size: int,
     rate: float,
+    decay: float = 0,
 ) -> int:
-    """Train with Adam on a cosine schedule, keep the epoch of least validation loss, and return its number."""
-    optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
+    """Train with AdamW on a cosine schedule, keep the epoch of least validation loss, and return its number."""
+    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
     torch.set_flush_denormal(True)  # dead units' moments decay into numbers that are slow to compute with
     best, best_epoch, best_state = np.inf, 0, None
     with working("training", epochs) as advance:

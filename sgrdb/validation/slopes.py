@@ -3,11 +3,14 @@
 import numpy as np
 
 from sgrdb.dynamics.draws import Observations
-from sgrdb.fits.gradient import ensemble_problem
-from sgrdb.networks.card import EnsembleCard
+from sgrdb.fits.gradient import ensemble_gradient, ensemble_problem
+from sgrdb.networks.card import EnsembleCard, Model
 from sgrdb.networks.ensemble import Ensemble
+from sgrdb.networks.inference import loaded
+from sgrdb.settings import Sampling
 from sgrdb.simulation.snapshot import Snapshot
 from sgrdb.validation.mocks import field_pool, mock_members, stream_pool
+from sgrdb.validation.result import Result
 
 
 def simulation_error(
@@ -20,3 +23,35 @@ def simulation_error(
         sampler, data, starts = ensemble_problem(stars, network.posteriors(Observations.from_table(stars), card), card)
         errors.append(sampler.best(data, starts)["slope"] / slope - 1)
     return float(np.sqrt(np.mean(np.square(errors))))
+
+
+def recovered(
+    model: Model, snapshot: Snapshot, slope: float, mocks: int, correlation: float, seed: int
+) -> list[tuple[float, float]]:
+    """The slope and its total error in each of several mocks, which differ in the old wrap's share."""
+    assert model.card.ensemble
+    rng, network = np.random.default_rng(seed), loaded(Ensemble(model.card.ensemble.members), model)
+    stream, field, found = stream_pool(snapshot, 40_000, rng), field_pool(60_000, rng), []
+    for _ in range(mocks):
+        stars = mock_members(
+            stream, field, slope, 2500, rng, old_factor=2 ** rng.uniform(-1, 1), correlation=correlation
+        )
+        facts = ensemble_gradient(
+            stars, network, model.card.ensemble, Sampling(warmup=40, samples=110), int(rng.integers(2**31))
+        ).facts
+        found.append((facts.get("slope", np.nan), facts.get("slope_error", np.nan)))
+    return found
+
+
+def recovery(slope: float, correlation: float, found: np.ndarray) -> Result:
+    """A fit that did not converge counts as a miss."""
+    bias, inside = np.nanmean(found[:, 0]) - slope, np.mean(np.abs(found[:, 0] - slope) < 1.96 * found[:, 1])
+    measured = f"bias {bias:+.4f}; {inside:.0%} of {len(found)} inside the 95% interval"
+    if correlation:
+        return Result(f"Slope {slope}, distance and [M/H] errors correlated by {correlation:+}", measured)
+    return Result(
+        f"Injected slope {slope}",
+        measured,
+        "bias under 0.015; 89 to 99%",
+        bool(abs(bias) < 0.015 and 0.89 <= inside <= 0.99),
+    )

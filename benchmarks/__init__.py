@@ -1,0 +1,1 @@
+"""sgrdb beside its peers. `make bench` runs them all and rewrites the table in docs/speed.md."""

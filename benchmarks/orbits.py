@@ -1,0 +1,81 @@
+"""Monte Carlo orbits, from draws to percentiles, on all cores."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import Row, agree, installed, race, timed
+from benchmarks.peers import astropy_orbits
+from benchmarks.stars import observed_stars
+from sgrdb.cluster import dask_client
+from sgrdb.dynamics.engines import agama_potential
+from sgrdb.dynamics.orbits import summarise_orbits
+from sgrdb.settings import Compute, Draws, Orbits
+
+STARS = 40_000
+
+
+def with_galpy() -> Any:
+    from galpy.actionAngle import actionAngleStaeckel, estimateDeltaStaeckel
+    from galpy.potential.mwpotentials import McMillan17
+
+    def actions(xv: np.ndarray) -> np.ndarray:
+        x, y, z, vx, vy, vz = (xv / np.repeat([8.21, 233.1], 3)).T
+        R = np.hypot(x, y)
+        delta = estimateDeltaStaeckel(McMillan17, R, z, no_median=True, use_physical=False)
+        finder = actionAngleStaeckel(pot=McMillan17, delta=0.4, c=True)
+        found = finder(
+            R,
+            (x * vx + y * vy) / R,
+            (x * vy - y * vx) / R,
+            z,
+            vz,
+            delta=np.nan_to_num(delta, nan=0.4),
+            use_physical=False,
+        )
+        return np.transpose(found)[:, [0, 2, 1]] * 8.21 * 233.1
+
+    return actions
+
+
+def run(folder: Path) -> Iterator[Row]:
+    stars, seconds = observed_stars(STARS, 0.3), {}
+    for workers in (1, 2):
+        with dask_client(Compute(workers=workers)) as client:
+            client.run(summarise_orbits, stars[:10], Orbits(), Draws())
+            parts = list(stars.chunks(STARS // 8))
+            seconds[workers], tables = timed(
+                lambda client=client, parts=parts: client.gather(
+                    [client.submit(summarise_orbits, part, Orbits(), Draws(), pure=False) for part in parts]
+                ),
+                3,
+            )
+    ours = np.concatenate([table["jz"].to_numpy() for table in tables])
+
+    def peer(actions: Any, count: int) -> float:
+        """Timed on part of the stars, and scaled."""
+        with warnings.catch_warnings(action="ignore"):
+            taken, found = timed(lambda: astropy_orbits(stars.values[:count], stars.errors[:count], actions))
+        agree(abs(np.nanmedian(found[0, :, 4] / ours[:count]) - 1) < 0.02, "the median J_z")
+        return taken * STARS / count
+
+    direct = interpolated = None
+    if installed("agama"):
+        import agama
+
+        potential = agama_potential(Orbits().potential)
+        direct, interpolated = (peer(agama.ActionFinder(potential, interp=mode), 10_000) for mode in (False, True))
+    galpy = peer(with_galpy(), 60) if installed("galpy") else None
+    rate = f", {STARS * 100 / seconds[2] / 1e6:.1f} million draws/s"
+    yield race(
+        f"Orbits of {STARS:,} stars on two Dask workers",
+        seconds[2],
+        {"astropy + Agama, direct": direct, "galpy": galpy},
+        10,
+        rate,
+    )
+    yield race("The same", seconds[2], {"astropy + Agama, interpolated": interpolated}, 2)
+    yield race("The same", seconds[2], {"one worker": seconds[1]}, 1.8)

@@ -1,0 +1,51 @@
+"""The paper's whole job from local files, on mock surveys of the real size."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import sgrdb
+from benchmarks.harness import SGRDB, Row, agree, installed, measured, race
+from benchmarks.schemas import full_schemas
+from sgrdb.mock.demo import write_demo
+from sgrdb.project import Project
+
+# Only what the baseline does: the paper's model, with no mixture fit and no report.
+LIKE_BASELINE = (
+    '\n[stripping]\nmodel = "paper"\nalso = []\n[mixture]\nmin_stars = 1_000_000_000\n[report]\nwrite = false\n'
+)
+
+
+def whole_job(folder: Path, size: float) -> tuple[float, float]:
+    write_demo(folder, size, 0, full_schemas())
+    config = folder / "sgrdb.toml"
+    config.write_text(config.read_text().replace('truth = "', '# truth = "') + LIKE_BASELINE)
+    return measured(SGRDB, "run", "-C", folder)[:2]
+
+
+def run(folder: Path) -> Iterator[Row]:
+    seconds, memory = whole_job(folder / "tenth", 0.1)
+    yield Row("The paper's job at a tenth of the real size", f"{seconds:.0f} s, {memory:.1f} GB")
+    seconds, memory = whole_job(full := folder / "full", 1)
+    with sgrdb.connect(full) as db:
+        rows = dict(db.sql("SELECT kind, sum(rows) / 1e6 FROM sources GROUP BY kind").fetchall())
+        members, slope = db.sql(
+            "SELECT (SELECT count(*) FROM members), slope FROM gradient WHERE sample = 'all'"
+        ).fetchall()[0]
+    peers: dict[str, float | None] = {"baseline script": None}
+    if installed("agama"):
+        theirs, used, output = measured(sys.executable, "-m", "benchmarks.baseline", full / "mock")
+        count, found = map(float, output.split()[-2:])
+        agree(
+            abs(count / members - 1) < 0.03 and abs(found - slope) < 0.02,
+            f"{count} members and {found}, against {members} and {slope}",
+        )
+        peers = {f"baseline script ({used:.0f} GB)": theirs}
+    work = "The paper's job: {spectra:.1f} million spectra, {distances:.1f} million distances, {astrometry:.0f} million Gaia rows"
+    row = race(work.format(**rows), seconds, peers, 5, f", {memory:.1f} GB")
+    yield row._replace(target="5x; 300 s; 4 GB", met=row.met and seconds <= 300 and memory <= 4)
+    print(Project(full).runs()[-1]["timings"])
+
+    config = full / "sgrdb.toml"
+    config.write_text(config.read_text().replace('preset = "segue-dr12"', 'preset = "segue-dr12"\nsentinels = [-9999]'))
+    yield Row("The same, after a change to how SEGUE is read", f"{measured(SGRDB, 'run', '-C', full)[0]:.0f} s")

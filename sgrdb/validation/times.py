@@ -1,0 +1,116 @@
+"""How well the models recover stripping times, and whether their intervals can be trusted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from sgrdb.dynamics.draws import Observations
+from sgrdb.networks.card import EnsembleCard, Model
+from sgrdb.networks.ensemble import Ensemble
+from sgrdb.networks.ensemble_training import as_batch
+from sgrdb.networks.examples import draw_particles
+from sgrdb.networks.features import features
+from sgrdb.networks.inference import infer
+from sgrdb.networks.posterior import TIMES
+from sgrdb.networks.runtime import Batch, device, fit, scores
+from sgrdb.settings import Draws
+from sgrdb.simulation.noise import observe, survey_errors
+from sgrdb.simulation.snapshot import OLD_WRAP, Snapshot, balanced
+from sgrdb.validation.result import Result
+
+
+def errors(
+    models: dict[str, Model], snapshots: list[Snapshot], label: str, rng: np.random.Generator
+) -> Iterator[Result]:
+    """On 6000 stripped particles, half old and half young, with one error model for all networks."""
+    picked = [(each, balanced(each.ts, -(-3000 // len(snapshots)), rng, each.name)) for each in snapshots]
+    true, ts = (
+        np.vstack([each.observed[rows] for each, rows in picked]),
+        np.concatenate([each.ts[rows] for each, rows in picked]),
+    )
+    for relative, factor in ((0.05, 2), (0.15, 4)):
+        stars = observe(true, survey_errors(true, rng, relative), rng)
+        mse = {
+            name: float(np.mean((infer(model, stars, Draws())["ts"].to_numpy() - ts) ** 2))
+            for name, model in models.items()
+        }
+        limit = min(mse["paper"] / factor, mse["paper-noisy"])
+        yield Result(
+            f"T_s MSE, {label}, {relative:.0%} distance errors",
+            "; ".join(f"{name} {value:.4f}" for name, value in mse.items()),
+            f"{factor}x below paper, and below paper-noisy",
+            mse["ensemble"] <= limit,
+        )
+
+
+def coverage(
+    network: Ensemble, card: EnsembleCard, snapshots: list[Snapshot], rng: np.random.Generator
+) -> Iterator[Result]:
+    """Central intervals. A bound star takes a random place within the point mass, as a continuous one would."""
+    drawn = draw_particles(snapshots, 60_000, rng)
+    relative = rng.uniform(0, 0.3, len(drawn.ts))
+    stated = survey_errors(drawn.observed, rng)
+    stated[:, 0] = relative * drawn.observed[:, 2]
+    posterior = network.posteriors(observe(drawn.observed, stated, rng), card).times.mean(0)
+    cell, rows = TIMES.cell(drawn.ts), np.arange(len(posterior))
+    within = np.where(
+        drawn.ts == 0, rng.random(len(rows)), (drawn.ts - TIMES.low[cell]) / (TIMES.high[0] - TIMES.low[0])
+    )
+    level = np.cumsum(posterior, axis=1)[rows, cell] - (1 - within) * posterior[rows, cell]
+    p_old = posterior[:, TIMES.high <= OLD_WRAP].sum(axis=1)
+    groups = {"all stars": rows >= 0}
+    groups |= {
+        f"distance error {low:.0%} to {low + 0.1:.0%}": (relative >= low) & (relative < low + 0.1)
+        for low in (0, 0.1, 0.2)
+    }
+    groups |= {
+        f"P(old wrap) {low} to {high}": (p_old >= low) & (p_old <= high)
+        for low, high in ((0, 0.1), (0.1, 0.9), (0.9, 1))
+    }
+    for name, chosen in groups.items():
+        inner, outer = (100 * np.mean(np.abs(level[chosen] - 0.5) < half) for half in (0.34, 0.475))
+        yield Result(
+            f"Coverage, {name}",
+            f"{inner:.1f}%, {outer:.1f}%",
+            "68 and 95, within 3",
+            abs(inner - 68) <= 3 and abs(outer - 95) <= 3,
+        )
+
+
+def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
+    """One network of the ensemble's design, on one simulation without noise, and on all its other stripped particles."""
+    held = balanced(snapshot.ts, 3000, rng, snapshot.name)
+    old = snapshot.ts[held] < OLD_WRAP
+    validation = np.concatenate([held[old][:500], held[~old][:500]])
+    test = np.setdiff1d(held, validation)
+    rest = np.setdiff1d(np.flatnonzero(snapshot.ts < 0), held)
+    wraps = rest[snapshot.ts[rest] < OLD_WRAP], rest[snapshot.ts[rest] >= OLD_WRAP]
+    stars = Observations(snapshot.observed, np.zeros((len(snapshot.ts), 5)), np.zeros(len(snapshot.ts), np.uint64))
+    inputs = features(stars)
+
+    def batch(rows: np.ndarray, blur: float = 0) -> Batch:
+        labels = np.column_stack([TIMES.cell(snapshot.ts[rows]), np.full((len(rows), 2), -1)])
+        return as_batch(inputs[rows] + blur * rng.standard_normal(inputs[rows].shape, np.float32), labels)
+
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        network = Ensemble(1).to(device())
+        # A slight blur keeps it from learning the few old particles by heart.
+        fit(
+            network,
+            network.loss,
+            lambda: batch(np.concatenate([rng.choice(wrap, 20_000) for wrap in wraps]), 0.02),
+            batch(validation),
+            epochs=100,
+            batch_size=512,
+            rate=4e-3,
+        )
+    found = scores(snapshot.ts[test], *TIMES.moments(network.eval().probabilities(stars[test])[0][0]))
+    measured = f"MSE {found['mse']:.4f}, MAE {found['mae']:.3f}"
+    return Result(
+        f"The paper's task, on {snapshot.name}",
+        measured,
+        "0.0065 and 0.03",
+        found["mse"] <= 0.0065 and found["mae"] <= 0.03,
+    )

@@ -1,0 +1,115 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+import torch
+from astropy.table import Table
+from hypothesis import given
+from hypothesis import strategies as st
+
+import sgrdb
+from benchmarks.peers import plain_network
+from sgrdb.dynamics.draws import Observations
+from sgrdb.dynamics.frames import to_observables
+from sgrdb.networks.card import find_model
+from sgrdb.networks.inference import infer
+from sgrdb.networks.posterior import PASSAGES, TIMES
+from sgrdb.settings import Draws
+from sgrdb.simulation.parameters import SUN
+from sgrdb.simulation.sample import stream_sample
+from sgrdb.simulation.snapshot import LAYOUT
+from tests.helpers import command, stream_stars
+
+
+def test_paper_inference_is_equations_6_and_7():
+    stars, model = Observations.from_table(pa.Table.from_pandas(stream_stars(5))), find_model("paper")
+    drawn = np.concatenate([np.repeat(stars.values[:, None, :2], 100, axis=1), stars.draw(100, 0)], axis=2)
+    with torch.no_grad():
+        mean, s = plain_network(model)(torch.tensor(drawn, dtype=torch.float32)).numpy().T
+    found = infer(model, stars, Draws())
+    assert found["ts"].to_numpy() == pytest.approx(mean.mean(axis=0), abs=1e-5)
+    assert found["ts_error"].to_numpy() ** 2 == pytest.approx(
+        np.exp(s.clip(-9.2, 2.2)).mean(axis=0) + mean.var(axis=0, ddof=1), rel=1e-4
+    )
+
+
+@given(st.integers(0, 10**6))
+def test_a_posteriors_summaries_are_those_of_its_samples(seed):
+    rng = np.random.default_rng(seed)
+    probabilities = rng.dirichlet(np.full(49, 0.3))[None]
+    cells = np.repeat(np.arange(49), np.rint(probabilities[0] * 300_000).astype(int))
+    samples = rng.uniform(TIMES.low[cells], TIMES.high[cells])
+    assert np.ravel(TIMES.moments(probabilities)) == pytest.approx([samples.mean(), samples.std()], abs=0.002)
+    (p16,) = TIMES.percentiles(probabilities, 0.16)[0]
+    assert np.mean(samples < p16) <= 0.162 and np.mean(samples <= p16) >= 0.158
+    assert TIMES.populations(probabilities)[0][0] == pytest.approx(
+        np.histogram(samples, [-3, -1.75, -0.5, 0, 1])[0] / len(samples), abs=0.001
+    )
+
+
+def test_the_ensemble_recovers_times_in_a_simulation_outside_its_suite():
+    sample, rows = stream_sample(), slice(None, None, 10)
+    table = pd.DataFrame(
+        to_observables(sample["xv"][rows], SUN), columns=["ra", "dec", "distance", "pmra", "pmdec", "vlos"]
+    )
+    found, truth = sgrdb.predict(table), sample["Tstrip"][rows]
+    assert np.mean((found.ts - truth) ** 2) < 0.03 and found.is_outlier.mean() < 0.02
+    assert found[list(PASSAGES)].sum(axis=1).values == pytest.approx(1, abs=1e-5)
+    assert found.p_bound[truth == 0].mean() > 0.85 and found.p_sgr.median() > 0.9
+
+
+def test_no_seam_at_ra_zero_and_no_confidence_off_the_stream():
+    star = {"dec": -12.0, "distance": 24, "pmra": -1.5, "pmdec": -3.0, "vlos": -80}
+    found = sgrdb.predict(
+        pd.DataFrame(
+            [star | {"ra": 359.9999}, star | {"ra": 0.0001}, star | {"ra": 90, "dec": -70, "distance": 2, "pmra": 90}]
+        )
+    )
+    assert found.ts[0] == pytest.approx(found.ts[1], abs=1e-3)
+    assert found.is_outlier.tolist() == [False, False, True] and found.ts_error[2] > 0.7 and found.p_sgr[2] < 0.01
+
+
+def test_predict_returns_every_row_in_order_with_its_own_columns(tmp_path):
+    stars = stream_stars(6).rename(columns={"vlos": "HRV"}).assign(ts="mine")
+    stars.loc[1, "HRV"], stars.loc[3, "dec"], stars.loc[4, "pmra_error"] = -9999, 100, -1
+    stars.to_csv(tmp_path / "in.csv", index=False, sep=";")
+    assert "--column vlos=THEIRS" in command("predict", "in.csv", "-o", "out.ecsv", cwd=tmp_path, ok=False).stderr
+    command("predict", "in.csv", "-o", "out.ecsv", "--column", "vlos=HRV", "--model", "paper-noisy", cwd=tmp_path)
+    found = Table.read(tmp_path / "out.ecsv")
+    assert found["source_id"].tolist() == stars.source_id.tolist() and set(found["ts_input"]) == {"mine"}
+    assert found["reason"].tolist() == [None, "vlos", None, "position", "proper_motion", None]
+    assert found["ts"].mask.tolist() == (~found["reason"].mask).tolist() and found["ts"].unit == "Gyr"
+    assert len(sgrdb.predict(Table.from_pandas(stream_stars(3))[:0])) == 0
+
+
+def test_training_from_the_published_layout(tmp_path):
+    sample = stream_sample()
+    rows = np.column_stack(
+        [
+            sample["xv"],
+            to_observables(sample["xv"], SUN),
+            np.zeros((len(sample["xv"]), 3)),
+            sample["Tstrip"],
+            sample["weight"],
+        ]
+    )
+    np.savetxt(tmp_path / "stars.txt", rows, fmt="%.5f", header="a header that names nothing")
+    command("train", "--simulation", tmp_path / "stars.txt", "-o", tmp_path / "paper", "--epochs", 15)
+    card = json.loads((tmp_path / "paper" / "card.json").read_text())
+    assert card["metrics"]["mse"] < 0.25 * 0.45 and card["earliest_stripping"] == pytest.approx(
+        sample["Tstrip"].min(), abs=1e-4
+    )
+    assert sgrdb.predict(stream_stars(2), tmp_path / "paper")[["model", "simulation"]].values[0].tolist() == [
+        "./paper",
+        "stars.txt",
+    ]
+    (tmp_path / "paper" / "weights.safetensors").write_bytes(b"damaged")
+    with pytest.raises(sgrdb.SgrdbError, match="not the file that its card describes"):
+        sgrdb.predict(stream_stars(2), tmp_path / "paper")
+    np.savetxt(tmp_path / "short.txt", rows[:9, :9])
+    assert (
+        f"has {len(LAYOUT)}"
+        in command("train", "--simulation", tmp_path / "short.txt", "-o", tmp_path / "x", ok=False).stderr
+    )

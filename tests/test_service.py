@@ -1,0 +1,259 @@
+"""Real processes: Prefect servers, Dask workers, signals and a browser."""
+
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from sgrdb.project import Project
+from tests.helpers import (
+    GAIA,
+    NO_FITS,
+    SGRDB,
+    SPECTRA,
+    assert_same_tables,
+    browser,
+    command,
+    query,
+    quick_run,
+    source,
+    stream_stars,
+    write_project,
+)
+
+
+def wait_until(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def survivors(mark):
+    """Every process that descends from one started with this mark, wherever it has been re-parented."""
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("TEST_MARK") == str(mark) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+@contextmanager
+def started(mark, *arguments, **environment):
+    process = subprocess.Popen(list(map(str, arguments)), env=os.environ | {"TEST_MARK": str(mark)} | environment)
+    try:
+        yield process
+    finally:
+        for each in survivors(mark):
+            with suppress(psutil.Error):
+                each.kill()
+        process.wait()
+
+
+def small_project(folder, count=400, **sections):
+    stars = stream_stars(count)
+    sources = source(folder, "mine", "spectra", stars[SPECTRA]) | source(folder, "gaia", "astrometry", stars[GAIA])
+    return write_project(folder, sources, **NO_FITS | {"compute": {"partition_rows": 100}} | sections)
+
+
+def flow_runs(url, **options):
+    with suppress(httpx.HTTPError):
+        return httpx.post(f"{url}/api/flow_runs/filter", json={"sort": "START_TIME_ASC"}, **options).json()
+    return []
+
+
+def stored(folder):
+    return {
+        path.parent.name: path.stat().st_mtime_ns for path in (folder / ".sgrdb" / "store").glob("[!.]*/manifest.json")
+    }
+
+
+def test_a_second_run_names_the_first(tmp_path):
+    with Project(small_project(tmp_path)).lock():
+        assert f"in use by process {os.getpid()}" in command("run", "-C", tmp_path, ok=False).stderr
+
+
+def test_verify_notices_a_change_that_keeps_name_size_and_date(tmp_path):
+    quick_run(tmp_path, source(tmp_path, "mine", "spectra", stream_stars(20)))
+    assert "Nothing to do" in command("run", "-C", tmp_path).stdout
+    before = (path := tmp_path / "mine.csv").stat()
+    path.write_text(path.read_text().replace("s0-1,", "sX-1,"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    command("run", "--verify", "-C", tmp_path)
+    assert "sX-1" in query(tmp_path, "FROM stars").survey_id.values
+    assert "mine.csv changed" in command("diff", "-C", tmp_path).stdout
+
+
+def test_serving_beyond_loopback_needs_a_password(tmp_path):
+    assert (
+        "PREFECT_SERVER_API_AUTH_STRING"
+        in command("serve", "-C", small_project(tmp_path), "--host", "0.0.0.0", ok=False).stderr
+    )
+
+
+def test_serve_shows_a_run_by_hand_and_leaves_nothing_behind(tmp_path):
+    url, auth = f"http://127.0.0.1:{(port := free_port())}", {"auth": ("me", "pw")}
+    secret = {"PREFECT_SERVER_API_AUTH_STRING": "me:pw"}
+    with started(tmp_path, SGRDB, "serve", "-C", small_project(tmp_path), "--port", port, **secret) as server:
+        wait_until((tmp_path / ".sgrdb" / "serving.url").exists)
+        assert httpx.post(f"{url}/api/flow_runs/filter").status_code == 401
+        command("run", "-C", tmp_path, env=os.environ | secret)
+        done = {run["name"] for run in flow_runs(url, **auth) if run["state_name"] == "Completed"}
+        assert done >= {f"pipeline {tmp_path.name}", "crossmatch", "orbits", "publish"}
+        assert len(httpx.post(f"{url}/api/deployments/filter", **auth).json()) == 9
+        assert {"funnel", "gradient", "changes"} <= {
+            each["key"] for each in httpx.post(f"{url}/api/artifacts/filter", **auth).json()
+        }
+        wait_until(
+            lambda: (
+                "orbits mine" in {each["name"] for each in httpx.post(f"{url}/api/task_runs/filter", **auth).json()}
+            ),
+            30,
+        )
+        server.terminate()
+        assert server.wait(30) == 0
+        wait_until(lambda: not survivors(tmp_path), 5)
+
+
+@pytest.mark.acceptance
+def test_a_schedule_ingests_what_is_new_and_the_ui_shows_it(tmp_path, archive):
+    stars, url = stream_stars(200), f"http://127.0.0.1:{(port := free_port())}"
+    stars[:100].to_csv(archive.folder / "a.csv", index=False)
+    sources = {"<b>mine</b>": {"kind": "spectra", "path": f"{archive.url}/*.csv"}}
+    folder = write_project(
+        tmp_path / "project", sources, **NO_FITS | {"schedule": {"cron": "* * * * *"}, "report": {"write": True}}
+    )
+    with started(tmp_path, SGRDB, "serve", "-C", folder, "--port", port) as server:
+        wait_until(lambda: Project(folder).runs())
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 0
+        wait_until(lambda: not survivors(tmp_path), 5)
+    stars[100:].to_csv(archive.folder / "b.csv", index=False)
+    with started(tmp_path, SGRDB, "serve", "-C", folder, "--port", port):  # the schedule survives the restart
+        wait_until(lambda: len(Project(folder).runs()) == 2)
+        assert len(query(folder, "FROM members")) > len(query(folder, "FROM members", run=1)) + 50
+        before = stored(folder)
+        wait_until(lambda: any(run["state_name"] == "Unchanged" for run in flow_runs(url)))
+        assert stored(folder) == before and len(Project(folder).runs()) == 2
+        run = [run for run in flow_runs(url) if run["name"] == "pipeline project"][-1]
+        with browser() as page:
+            page.goto(f"{url}/runs/flow-run/{run['id']}")
+            page.get_by_text("pipeline project").first.wait_for()
+            page.screenshot(path=tmp_path / "run.png")
+            for key, text in (("funnel", "<b>mine</b>"), ("changes", "b.csv was added"), ("gradient", "too few stars")):
+                page.goto(f"{url}/artifacts/artifact/{latest(url, key)}")
+                page.get_by_text(text).first.wait_for()
+            page.goto(f"{url}/artifacts/artifact/{latest(url, 'figure-selection')}")
+            page.wait_for_function("[...document.images].some(image => image.naturalWidth > 1000)")
+            page.screenshot(path=tmp_path / "figure.png")
+
+
+def latest(url, key):
+    return httpx.post(
+        f"{url}/api/artifacts/filter", json={"artifacts": {"key": {"any_": [key]}}, "sort": "CREATED_DESC"}
+    ).json()[0]["id"]
+
+
+@pytest.mark.acceptance
+def test_a_cluster_that_loses_a_worker_gives_the_same_tables(tmp_path):
+    from distributed import Client
+
+    dask, address = Path(sys.executable).with_name("dask"), f"tcp://127.0.0.1:{(port := free_port())}"
+    slow = {"draws": {"count": 5000}}
+    command("run", "-C", small_project(tmp_path / "alone", 2000, compute={"workers": 1}, **slow))
+    folder = small_project(tmp_path / "cluster", 2000, compute={"scheduler": address, "partition_rows": 100}, **slow)
+    worker = dask, "worker", address, "--nthreads", 1, "--no-nanny", "--no-dashboard", "--host", "127.0.0.1"
+    with (
+        started(
+            tmp_path,
+            dask,
+            "scheduler",
+            "--host",
+            "127.0.0.1",
+            "--port",
+            port,
+            "--no-dashboard",
+            "--dashboard-address",
+            "127.0.0.1:0",
+        ),
+        started(tmp_path, *worker, "--name", "doomed") as doomed,
+        started(tmp_path, *worker, "--name", "plain"),
+        started(tmp_path, *worker, "--name", "gpu", "--resources", "GPU=1"),
+        Client(address) as client,
+    ):
+        client.wait_for_workers(3)
+        names = {info["name"]: at for at, info in client.scheduler_info()["workers"].items()}
+        client.get_task_stream()
+        with started(tmp_path, SGRDB, "run", "-C", folder) as run:
+            wait_until(lambda: any(key.startswith("orbits") for key in client.processing()[names["doomed"]]))
+            doomed.kill()
+            assert run.wait(300) == 0
+            assert {task["worker"] for task in client.get_task_stream() if task["key"].startswith("stripping")} == {
+                names["gpu"]
+            }
+    assert_same_tables(tmp_path / "alone", folder)
+
+
+@pytest.mark.acceptance
+def test_kill_9_at_random_moments_loses_nothing(tmp_path):
+    """Each round changes the seed, so there is work from the orbits on; each moment is one of the jobs' own span."""
+    folder, calm, rng = small_project(tmp_path / "killed"), small_project(tmp_path / "calm"), random.Random(0)
+    command("run", "-C", folder)
+    for kill in range(20):
+        if kill % 5 == 0:
+            small_project(folder, 400 + 20 * (kill + 1))
+        published, finished = len(query(folder, "FROM stars")), stored(folder)
+        with started(folder, SGRDB, "run", "-C", folder) as run:
+            if kill % 4:  # most kills fall among the jobs, the others in the start
+                wait_until(lambda run=run, finished=finished: stored(folder) != finished or run.poll() is not None)
+            time.sleep(rng.uniform(0, 4))
+            for process in survivors(folder) if kill % 2 else [run]:  # a power cut, or the command alone
+                with suppress(psutil.Error):
+                    process.kill()
+            wait_until(lambda: not survivors(folder), 30)
+        assert len(query(folder, "FROM stars")) in (published, 420 + 100 * (kill // 5))
+        assert len(query(folder, "FROM members")) == len(query(folder, "FROM stars WHERE is_member"))
+        assert finished.items() <= stored(folder).items()
+    finished = stored(folder)
+    command("run", "-C", folder)
+    command("run", "-C", small_project(calm, 720))
+    assert finished.items() <= stored(folder).items() and not list(folder.rglob(".partial-*.duckdb"))
+    assert_same_tables(folder, calm)
+
+
+@pytest.mark.acceptance
+def test_a_full_disk_keeps_the_last_results(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=120m", "tmpfs", disk], capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small tmpfs")
+    try:
+        command("run", "-C", folder := small_project(disk / "project"))
+        small_project(folder, 4000)
+        for spare in (0, 1_500_000, 6_000_000):
+            (disk / "filler").unlink(missing_ok=True)
+            (disk / "filler").write_bytes(bytes(max(shutil.disk_usage(disk).free - spare, 0)))
+            assert "space" in command("run", "-C", folder, ok=False).stderr.lower()
+            assert len(query(folder, "FROM stars")) == 400
+        (disk / "filler").unlink()
+        command("run", "-C", folder)
+        command("run", "-C", small_project(tmp_path / "calm", 4000))
+        assert_same_tables(folder, tmp_path / "calm")
+    finally:
+        subprocess.run(["umount", "-l", disk], check=True)

@@ -41,7 +41,10 @@ def run(folder: Path) -> Iterator[Row]:
             f"{count} members and {found}, against {members} and {slope}",
         )
         peers = {f"baseline script ({used:.0f} GB)": theirs}
-    work = "The paper's job: {spectra:.1f} million spectra, {distances:.1f} million distances, {astrometry:.0f} million Gaia rows"
+    work = (
+        "The paper's job: {spectra:.1f} million spectra, {distances:.1f} million distances, "
+        "{astrometry:.0f} million Gaia rows"
+    )
     row = race(work.format(**rows), seconds, peers, 5, f", {memory:.1f} GB")
     yield row._replace(target="5x; 300 s; 4 GB", met=row.met and seconds <= 300 and memory <= 4)
     print(Project(full).runs()[-1]["timings"])

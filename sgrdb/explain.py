@@ -96,7 +96,10 @@ def _spectra(db: Session, index: int, name: str, ids: list[int]) -> Iterator[Row
 def _story(db: Session, project: Project, run: Run, index: int, row: Row) -> Iterator[str]:
     survey, settings = run["surveys"][index], run["settings"]
     file = [each for each in run["sources"] if each["source"] == survey][row["spectrum"] >> 32]
-    yield f"{survey}: spectrum {row['survey_id'] or 'without an id'}, data row {row['spectrum'] % 2**32 + 1} of {file['address']}"
+    yield (
+        f"{survey}: spectrum {row['survey_id'] or 'without an id'}, data row "
+        f"{row['spectrum'] % 2**32 + 1} of {file['address']}"
+    )
     yield from _survey_cuts(project, run, survey, file, row)
     if "separation" not in row:
         unmatched = f"no Gaia source lies within {settings['match']['radius']:g} arcsec"
@@ -117,7 +120,8 @@ def _story(db: Session, project: Project, run: Run, index: int, row: Row) -> Ite
         yield "  Another survey's row stands for this star in the combined sample."
     for found in _rows(
         db,
-        "SELECT p_sgr, p_mixture, in_mixture_sample FROM classified RIGHT JOIN momenta USING (spectrum) WHERE spectrum = $key",
+        "SELECT p_sgr, p_mixture, in_mixture_sample FROM classified RIGHT JOIN momenta USING "
+        "(spectrum) WHERE spectrum = $key",
         key=row["key"],
     ):
         yield "  " + ", ".join(f"{name} {_shown(value)}" for name, value in found.items())

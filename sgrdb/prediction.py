@@ -52,7 +52,10 @@ def annotate(rows: pa.Table, model: Model, settings: Settings, components: list[
         from sgrdb.networks.inference import infer  # torch loads while the orbits are computed
 
         db.view("stars", pa.concat_tables(parts).append_column("distance", pa.array(stars.values[:, 2])))
-        query = f"SELECT * EXCLUDE (distance), list_bool_and([*COLUMNS('^pass_')]) AS is_member FROM ({sql('membership.sql')})"
+        query = (
+            "SELECT * EXCLUDE (distance), list_bool_and([*COLUMNS('^pass_')]) AS is_member FROM "
+            f"({sql('membership.sql')})"
+        )
         judged = db.rows(query, **settings.membership.model_dump()).to_arrow_table()
     results = side_by_side(judged, infer(model, stars, settings.draws).drop_columns("ts_posterior"))
     results = results.take(pa.array(np.cumsum(usable) - 1, mask=~usable))

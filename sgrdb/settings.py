@@ -94,17 +94,17 @@ class Mixture(Volume, Sampling):
     )
     evidence: bool = Field(False, description="Also compute the evidence")
 
-
-class Compute(Section):
-    workers: int | None = Field(None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8")
-    scheduler: str | None = Field(None, description="An existing Dask scheduler, as tcp://host:8786")
-    partition_rows: int = Field(50_000, ge=100, description="Stars in each job of orbits and inference")
-
     @model_validator(mode="after")
     def _published_start_has_four(self) -> Self:
         if self.start == "published" and self.components != 4:
             raise ValueError('start = "published" needs components = 4')
         return self
+
+
+class Compute(Section):
+    workers: int | None = Field(None, ge=1, le=1024, description="Local Dask workers; by default one a core, up to 8")
+    scheduler: str | None = Field(None, description="An existing Dask scheduler, as tcp://host:8786")
+    partition_rows: int = Field(50_000, ge=100, description="Stars in each job of orbits and inference")
 
 
 class Report(Section):

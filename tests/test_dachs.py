@@ -28,9 +28,12 @@ from tests.test_service import free_port, started, wait_until
 pytestmark = pytest.mark.acceptance
 
 DESCRIPTOR = """<resource schema="gaiaedr3">
-<meta name="title">Mock Gaia</meta><meta name="description">Mock</meta><meta name="creationDate">2020-01-01T00:00:00Z</meta>
-<table id="gaia_source" onDisk="True" adql="True"><column name="source_id" type="bigint" required="True"/>{columns}</table>
-<data id="import"><sources>rows.fits</sources><fitsTableGrammar/><make table="gaia_source"><rowmaker idmaps="*"/></make></data>
+<meta name="title">Mock Gaia</meta><meta name="description">Mock</meta>
+<meta name="creationDate">2020-01-01T00:00:00Z</meta>
+<table id="gaia_source" onDisk="True" adql="True">
+<column name="source_id" type="bigint" required="True"/>{columns}</table>
+<data id="import"><sources>rows.fits</sources><fitsTableGrammar/>
+<make table="gaia_source"><rowmaker idmaps="*"/></make></data>
 </resource>"""
 
 

@@ -50,7 +50,7 @@ def test_the_database_opens_anywhere_and_describes_itself(demo, tmp_path):
         assert not db.sql("FROM duckdb_columns() WHERE NOT internal AND comment IS NULL").fetchall()
         assert (
             db.sql("SELECT comment FROM duckdb_columns() WHERE column_name = 'ts' LIMIT 1")
-            .fetchone()[0]
+            .fetchall()[0][0]
             .endswith("[Gyr]")
         )
         core = db.sql("FROM cone(members, 283.76, -30.48, 3)").df()

@@ -36,10 +36,19 @@ def two_sources(folder, stars, spectra=None, **settings):
 def test_each_bad_row_is_counted_with_its_reason(tmp_path):
     stars = stream_stars(40)
     spoilt = [
-        ("pmra", np.nan, "proper_motion"), ("pmdec_error", -0.1, "proper_motion"), ("vlos", np.inf, "vlos"), ("vlos", -9999, "vlos"),
-        ("distance", np.nan, "distance"), ("distance_error", -1, "distance"), ("ruwe", 1.41, "ruwe"), ("ruwe", np.nan, "ruwe"),
-        ("parallax", -5, "parallax"), ("feh", -0.5, "metal_poor"), ("feh", -9999, "metal_poor"), ("distance_error", 30, "distance_error"),
-    ]  # fmt: skip
+        ("pmra", np.nan, "proper_motion"),
+        ("pmdec_error", -0.1, "proper_motion"),
+        ("vlos", np.inf, "vlos"),
+        ("vlos", -9999, "vlos"),
+        ("distance", np.nan, "distance"),
+        ("distance_error", -1, "distance"),
+        ("ruwe", 1.41, "ruwe"),
+        ("ruwe", np.nan, "ruwe"),
+        ("parallax", -5, "parallax"),
+        ("feh", -0.5, "metal_poor"),
+        ("feh", -9999, "metal_poor"),
+        ("distance_error", 30, "distance_error"),
+    ]
     for row, (column, value, _) in enumerate(spoilt):
         stars.loc[row, column] = value
     stars.loc[12, "ruwe"], stars.loc[13, ["distance", "distance_error"]] = 1.4, (6, 0.1)
@@ -201,7 +210,7 @@ def test_only_what_changed_is_redone_and_history_explains_it(tmp_path):
     source(folder, "two", "spectra", second)
     assert "Out of date: ingest (two)" in status(Project(folder))
     assert {stage for stage, name in run_here(folder) if name == "one"} == {"gradient"}
-    assert reader.sql("SELECT count(*) FROM stars").fetchone() == (50,) and len(query(folder, "FROM stars")) == 70
+    assert reader.sql("SELECT count(*) FROM stars").fetchall() == [(50,)] and len(query(folder, "FROM stars")) == 70
     done = quick_run(folder, sources, membership={"ly": [-5500, -3000]})
     assert not {"ingest", "match", "quality", "orbits"} & {stage for stage, _ in done}
 

@@ -64,11 +64,17 @@ def test_fits_types_across_batches_and_hdus(tmp_path, monkeypatch):
     monkeypatch.setattr(fits_reader, "BATCH_ROWS", 7)
     monkeypatch.setattr(fits_reader, "_READ_BYTES", 200)
     n = np.arange(30)
-    first = fits.BinTableHDU.from_columns([
-        fits.Column("bits", "3X", array=np.ones((30, 3), bool)), fits.Column("ragged", "PJ()", array=[[1, 2]] * 30),
-        fits.Column("big", "K", bzero=2**63, array=n.astype("u8") + np.uint64(2**63)), fits.Column("vector", "2E", array=np.c_[n, -n]),
-        fits.Column("text", "8A", array=[" x  "] * 30), fits.Column("flag", "L", array=n % 2 == 0),
-    ], name="A")  # fmt: skip
+    first = fits.BinTableHDU.from_columns(
+        [
+            fits.Column("bits", "3X", array=np.ones((30, 3), bool)),
+            fits.Column("ragged", "PJ()", array=[[1, 2]] * 30),
+            fits.Column("big", "K", bzero=2**63, array=n.astype("u8") + np.uint64(2**63)),
+            fits.Column("vector", "2E", array=np.c_[n, -n]),
+            fits.Column("text", "8A", array=[" x  "] * 30),
+            fits.Column("flag", "L", array=n % 2 == 0),
+        ],
+        name="A",
+    )
     second = fits.BinTableHDU(Table({"other": n * 2.0, "text": n}), name="B")
     fits.HDUList([fits.PrimaryHDU(np.zeros(9)), fits.BinTableHDU(), first, second]).writeto(
         path := tmp_path / "t.fits.gz"
@@ -110,10 +116,15 @@ def test_text_as_people_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"", "is empty"), (b"1,2\n3,4\n", "no header"), (CLEAN.encode("utf-16"), "UTF-8"), (b"<html>x</html>", "web page"),
-        (b"PK\x03\x04", "spreadsheet"), ((CLEAN + "x,1\n" + CLEAN[15:]).encode(), "line 4: 2 cells"), (b"a,a\n1,2\n", "two columns"),
+        (b"", "is empty"),
+        (b"1,2\n3,4\n", "no header"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (b"<html>x</html>", "web page"),
+        (b"PK\x03\x04", "spreadsheet"),
+        ((CLEAN + "x,1\n" + CLEAN[15:]).encode(), "line 4: 2 cells"),
+        (b"a,a\n1,2\n", "two columns"),
     ],
-)  # fmt: skip
+)
 def test_bad_text_says_why(tmp_path, content, message):
     (tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(SgrdbError, match=f"t.csv.*{message}"):
@@ -131,12 +142,15 @@ def test_a_column_is_text_if_any_batch_needs_it(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("segue/kgiants_xue2014.mrt", {"format": "ascii.mrt"}), ("formats/edr3_gaia_source.fits", {}),
-        ("formats/esa_tap_dr3_binary2.vot", {"use_names_over_ids": True}), ("formats/esa_tap_job1714556098855.vot", {"use_names_over_ids": True}),
-        ("formats/esa_tap_job1714556098855.fits", {}), ("formats/esa_tap_job1714556098855.ecsv", {}),
+        ("segue/kgiants_xue2014.mrt", {"format": "ascii.mrt"}),
+        ("formats/edr3_gaia_source.fits", {}),
+        ("formats/esa_tap_dr3_binary2.vot", {"use_names_over_ids": True}),
+        ("formats/esa_tap_job1714556098855.vot", {"use_names_over_ids": True}),
+        ("formats/esa_tap_job1714556098855.fits", {}),
+        ("formats/esa_tap_job1714556098855.ecsv", {}),
         ("objects/clusters_vb21.txt", {"format": "ascii.commented_header"}),
     ],
-)  # fmt: skip
+)
 def test_real_files_read_as_in_astropy(name, options):
     ours, theirs = read(shared(name)), Table.read(shared(name), **options)
     assert ours.column_names == theirs.colnames

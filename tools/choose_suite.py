@@ -2,8 +2,9 @@
 
     python -m tools.choose_suite sgr_members.csv WORK_FOLDER > models/suite.toml
 
-A linear emulator, fitted to small runs and then to the full ones too, gives each draw of the masses and the halo's shape the present
-place of Sgr that suits it best. Those are then run at full size, and must meet tools.stream.TOLERANCES.
+A linear emulator, fitted to small runs and then to the full ones too, gives each draw of the masses and
+the halo's shape the present place of Sgr that suits it best. Those are run at full size, and must meet
+tools.stream.TOLERANCES.
 """
 
 import itertools

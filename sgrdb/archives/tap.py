@@ -119,7 +119,8 @@ class Service:
         while (phase := self._get(f"{job}/phase").decode().strip()) not in ("COMPLETED", "ERROR", "ABORTED"):
             if time.monotonic() > deadline:
                 raise SgrdbError(
-                    f"{self.url} has not finished a query in {self._timeout:g} s. Lower tap.chunk_rows, or run again later."
+                    f"{self.url} has not finished a query in {self._timeout:g} s. Lower "
+                    "tap.chunk_rows, or run again later."
                 )
             time.sleep(pause := min(1.3 * pause, 15))
         if phase != "COMPLETED":

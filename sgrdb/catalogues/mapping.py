@@ -155,7 +155,8 @@ def _add_unit(reader: Reader, layout: PresetLayout, mapping: Mapping, ours: str)
         for column in term.columns:
             if units.factor(column.unit, ours) not in (1, None):
                 raise SgrdbError(
-                    f"{reader.label}: '{column.name}' is in {column.unit}, so the unit of \"{term.text}\" is unclear. {remedy}"
+                    f"{reader.label}: '{column.name}' is in {column.unit}, so the unit of "
+                    f'"{term.text}" is unclear. {remedy}'
                 )
     if not unit.strip() and value != ours and value in mapping.terms and term.columns:
         _add_unit(reader, layout, mapping, value)

@@ -49,7 +49,8 @@ class Staging:
                 (low, high), unit = INPUTS[ours].valid or (0, 0), INPUTS[ours].unit
                 raise SgrdbError(
                     f"{self.reader.label}: most values of '{self.mapping.terms[ours].text}' lie outside {low:.0f} to "
-                    f"{high:.0f} {unit}, the range of {ours}. Check the column, and state its unit (the source's units, "
+                    f"{high:.0f} {unit}, the range of {ours}. Check the column, and state its unit "
+                    "(the source's units, "
                     "or --unit) or the numbers that mean missing (its sentinels)."
                 )
         check_rows(self.reader.label, self.rows, self.reading)

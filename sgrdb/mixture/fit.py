@@ -54,7 +54,7 @@ def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> M
 
 
 def is_artefact(mean: np.ndarray, width: np.ndarray, floor: float) -> bool:
-    """L is perpendicular to r, so a component at L = 0 gains from every star by narrowing, down to the prior's floor."""
+    """L is perpendicular to r, so a component at L = 0 gains from every star by narrowing."""
     return bool(np.linalg.norm(mean) < 300 and width.min() < 3 * floor)
 
 

@@ -66,14 +66,28 @@ def spectra(stars: Stars, rng: np.random.Generator) -> Stars:
     relative, mh_error = rng.uniform(0.03, 0.21, total), rng.uniform(0.06, 0.2, total)
     distance = true["distance"] * np.maximum(noisy(np.ones(total), relative), 0.2)
     return {
-        "star": star, "survey": survey, "is_repeat": is_repeat, "source_id": true["source_id"], "g": true["g"],
-        "ra": ra, "dec": dec, "vlos": noisy(true["vlos"], vlos_error), "vlos_error": vlos_error,
-        "snr": np.clip(28 * 10 ** (0.15 * (19 - true["g"])), 0, 400) * rng.lognormal(0, 0.2, total) * np.where(is_repeat, 0.6, 1),
-        "feh": noisy(true["mh"] - np.log10(0.638 * 10**alpha + 0.362), feh_error), "feh_error": feh_error, "alpha": alpha,
-        "distance": distance, "distance_error": relative * distance, "mh": noisy(true["mh"], mh_error), "mh_error": mh_error,
+        "star": star,
+        "survey": survey,
+        "is_repeat": is_repeat,
+        "source_id": true["source_id"],
+        "g": true["g"],
+        "ra": ra,
+        "dec": dec,
+        "vlos": noisy(true["vlos"], vlos_error),
+        "vlos_error": vlos_error,
+        "snr": np.clip(28 * 10 ** (0.15 * (19 - true["g"])), 0, 400)
+        * rng.lognormal(0, 0.2, total)
+        * np.where(is_repeat, 0.6, 1),
+        "feh": noisy(true["mh"] - np.log10(0.638 * 10**alpha + 0.362), feh_error),
+        "feh_error": feh_error,
+        "alpha": alpha,
+        "distance": distance,
+        "distance_error": relative * distance,
+        "mh": noisy(true["mh"], mh_error),
+        "mh_error": mh_error,
         # Most of SEGUE's file is not stars at all; each pipeline also fails now and then.
         "failed": rng.random(total) < np.where(true["distance"] < 4, np.array([0.93, 0.15, 0.27])[survey], 0.02),
-    }  # fmt: skip
+    }
 
 
 def _moved(

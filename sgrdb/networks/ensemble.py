@@ -33,7 +33,7 @@ class Posteriors:
     is_outlier: np.ndarray  # by star alone
 
     def of(self, seeds: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The mean over these seeds: times, ranks, and how much likelier the observation is in the field than in Sgr."""
+        """The mean over these seeds: times, ranks, and the likelihood ratio of the field to Sgr."""
         likelihood = self.classes[seeds].mean(0, dtype=float) / SHARES + 1e-12
         return self.times[seeds].mean(0), self.ranks[seeds].mean(0), likelihood[:, FIELD] / likelihood[:, SGR]
 

@@ -38,7 +38,6 @@ def train_ensemble(
         network = Ensemble(MEMBERS).to(device())
         best = fit(
             network,
-            network.loss,
             lambda: as_batch(*examples(training, MEMBERS * EXAMPLES, rng)),
             as_batch(inputs[order], labels[order]),
             epochs=epochs,

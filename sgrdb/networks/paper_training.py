@@ -31,8 +31,9 @@ def train_paper(snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epo
     with torch.random.fork_rng(), limited(1):  # the batches are too small to share out
         torch.manual_seed(seed)
         network = PaperNetwork().to(device())
-        network.centre[:], network.scale[:] = training[0].mean(0), training[0].std(0)
-        best = fit(network, network.loss, lambda: training, validation, epochs=epochs, batch_size=256, rate=2e-3)
+        low, middle, high = training[0].quantile(tensor(np.array([0.16, 0.5, 0.84])), dim=0)
+        network.centre[:], network.scale[:] = middle, (high - low) / 2
+        best = fit(network, lambda: training, validation, epochs=epochs, batch_size=256, rate=6e-3, average=True)
     with torch.no_grad():
         mean, log_variance = (values.cpu().numpy() for values in network(test[0]))
     return save(

@@ -31,18 +31,15 @@ def tensor(values: np.ndarray) -> torch.Tensor:
 
 
 def fit(
-    network: torch.nn.Module,
-    loss: Callable[..., torch.Tensor],
-    epoch_data: Callable[[], Batch],
-    validation: Batch,
-    *,
-    epochs: int,
-    batch_size: int,
-    rate: float,
-    decay: float = 0,
+    network: Any, epoch_data: Callable[[], Batch], validation: Batch, *, epochs: int, batch_size: int, rate: float, average: bool = False
 ) -> int:
-    """Train with AdamW on a cosine schedule, keep the epoch of least validation loss, and return its number."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=decay, fused=True)
+    """Minimise `network.loss` with Adam, keep the epoch of least validation loss, and return its number.
+
+    The learning rate falls on a cosine. With `average` it stays up, and a running average of the weights
+    is what is judged and kept, which overfits a small training set less.
+    """
+    optimiser = torch.optim.Adam(network.parameters(), rate, fused=True)
+    judged = copy.deepcopy(network) if average else network
     torch.set_flush_denormal(True)  # dead units' moments decay into numbers that are slow to compute with
     best, best_epoch, best_state = np.inf, 0, None
     with working("training", epochs) as advance:
@@ -51,16 +48,17 @@ def fit(
             batches = torch.randperm(len(data[0])).split(batch_size)
             for step, rows in enumerate(batches):
                 progress = (epoch + step / len(batches)) / epochs
-                optimiser.param_groups[0]["lr"] = (
-                    rate * min(50 * progress + 0.01, 1) * (1 + np.cos(np.pi * progress)) / 2
-                )
+                fall = 1 if average else (1 + np.cos(np.pi * progress)) / 2
+                optimiser.param_groups[0]["lr"] = rate * min(50 * progress + 0.01, 1) * fall
                 optimiser.zero_grad()
-                loss(*(values[rows] for values in data)).backward()
+                network.loss(*(values[rows] for values in data)).backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
                 optimiser.step()
+                for mean, weight in zip(judged.parameters(), network.parameters(), strict=True) if average else ():
+                    mean.data.lerp_(weight.data, min(50 / (epochs * len(batches)), 1))
             with torch.no_grad():
-                if (score := float(loss(*validation))) < best:
-                    best, best_epoch, best_state = score, epoch + 1, copy.deepcopy(network.state_dict())
+                if (score := float(judged.loss(*validation))) < best:
+                    best, best_epoch, best_state = score, epoch + 1, copy.deepcopy(judged.state_dict())
             advance(1)
     torch.set_flush_denormal(False)
     if best_state is None:

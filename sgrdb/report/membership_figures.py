@@ -64,9 +64,12 @@ def phase_space(results: Results) -> Figure:
     stars, figure = results.some(_MEMBERS), canvas(7.2)
     model = to_observables(stream_sample()["xv"][::2], SUN)
     panels = {
-        "dec": (1, "Dec (deg)", (-60, 65)), "distance": (2, "Distance (kpc)", (0, 110)), "vlos": (5, style.VLOS, (-420, 420)),
-        "pmra": (3, r"$\mu_\alpha^*$ (mas yr$^{-1}$)", (-5, 5)), "pmdec": (4, r"$\mu_\delta$ (mas yr$^{-1}$)", (-7, 2)),
-    }  # fmt: skip
+        "dec": (1, "Dec (deg)", (-60, 65)),
+        "distance": (2, "Distance (kpc)", (0, 110)),
+        "vlos": (5, style.VLOS, (-420, 420)),
+        "pmra": (3, r"$\mu_\alpha^*$ (mas yr$^{-1}$)", (-5, 5)),
+        "pmdec": (4, r"$\mu_\delta$ (mas yr$^{-1}$)", (-7, 2)),
+    }
     early = stars["ts_nearest"] < _EARLY
     for axes, (name, (column, label, limits)) in zip(figure.subplots(5, 1, sharex=True), panels.items(), strict=True):
         first = name == "dec"

@@ -94,15 +94,28 @@ def velocities(results: Results) -> Figure:
 def graph(results: Results) -> Figure:
     """Circles are fitted, grey ones observed, and bare symbols given."""
     nodes = {
-        "w": (r"$\mathbf{w}$", 1, 4.3), "b": ("$b$", 4.6, 4.3), "a": ("$a$", 5.6, 4.3), "s": (r"$\sigma_\mathrm{int}$", 6.6, 4.3),
-        "t": ("$T_{s,i}$", 2.6, 2.5), "m": ("$M_i$", 5.6, 2.5), "x": (r"$\hat T_{s,i}$", 2.6, 1), "o": ("[M/H]$_i$", 5.6, 1),
-        "e": (r"$\sigma_{T,i}$", 1.2, 1), "f": (r"$\sigma_{M,i}$", 7, 1), "mu": (r"$\mu_k$", 2.2, 4.3), "tau": (r"$\tau_k$", 3.2, 4.3),
-    }  # fmt: skip
+        "w": (r"$\mathbf{w}$", 1, 4.3),
+        "b": ("$b$", 4.6, 4.3),
+        "a": ("$a$", 5.6, 4.3),
+        "s": (r"$\sigma_\mathrm{int}$", 6.6, 4.3),
+        "t": ("$T_{s,i}$", 2.6, 2.5),
+        "m": ("$M_i$", 5.6, 2.5),
+        "x": (r"$\hat T_{s,i}$", 2.6, 1),
+        "o": ("[M/H]$_i$", 5.6, 1),
+        "e": (r"$\sigma_{T,i}$", 1.2, 1),
+        "f": (r"$\sigma_{M,i}$", 7, 1),
+        "mu": (r"$\mu_k$", 2.2, 4.3),
+        "tau": (r"$\tau_k$", 3.2, 4.3),
+    }
     edges = [("w", "t"), ("t", "x"), ("e", "x"), ("t", "m"), ("a", "m"), ("b", "m"), ("s", "m"), ("m", "o"), ("f", "o")]
     extended = {name: node for name, node in nodes.items() if name not in ("mu", "tau")} | {
-        "w": (r"$\mathbf{w}_s$", 1, 4.3), "x": (r"$\vec x_i$", 2.6, 1), "e": (r"$\Sigma_i$", 1.2, 1), "z": ("$z_s$", 7.6, 4.3),
-        "c": ("$c_i$", 1, 2.5), "field": ("field", 3.6, 4.3),
-    }  # fmt: skip
+        "w": (r"$\mathbf{w}_s$", 1, 4.3),
+        "x": (r"$\vec x_i$", 2.6, 1),
+        "e": (r"$\Sigma_i$", 1.2, 1),
+        "z": ("$z_s$", 7.6, 4.3),
+        "c": ("$c_i$", 1, 2.5),
+        "field": ("field", 3.6, 4.3),
+    }
     drawings = [
         ("The paper's fit", nodes, [*edges, ("mu", "t"), ("tau", "t")]),
         ("The ensemble's fit", extended, [*edges[1:], ("w", "c"), ("c", "t"), ("z", "m"), ("field", "m")]),
@@ -132,7 +145,8 @@ def graph(results: Results) -> Figure:
 
 def _draws(results: Results, model: str) -> dict[str, np.ndarray]:
     return results.fetch(
-        "SELECT slope, intercept, scatter FROM gradient_draws WHERE model = $model AND sample = 'all' AND status = 'ok'",
+        "SELECT slope, intercept, scatter FROM gradient_draws WHERE model = $model AND sample = "
+        "'all' AND status = 'ok'",
         model=model,
     )
 

@@ -1,4 +1,4 @@
-"""What the figures share: a journal's sizes, colours that colour-blind readers can tell apart, and scatter that scales."""
+"""What the figures share: a journal's sizes, colours for colour-blind readers, and scatter that scales."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -25,7 +25,8 @@ def published_snapshot(url: str = URL, checksum: str = CHECKSUM) -> Path:
                 verify(scratch, checksum)
         except (zipfile.BadZipFile, ValueError, SgrdbError):
             raise SgrdbError(
-                f"{archive} does not hold the expected {MEMBER} ({checksum}). Get that file by hand, and give its path to --simulation."
+                f"{archive} does not hold the expected {MEMBER} ({checksum}). Get that file by hand, "
+                "and give its path to --simulation."
             ) from None
 
     if not path.exists():

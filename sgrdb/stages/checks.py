@@ -18,9 +18,19 @@ from sgrdb.tables.arrays import side_by_side
 
 
 def check(
-    folder: Path, stars: BySurvey, duplicates: Part, applies: dict[str, dict[str, bool]], model: Model, cuts: dict[str, float],
-    settings: Settings, sampling: Sampling, scale: float = 1, survey_mh: bool = False, arms: tuple[str, ...] = (), against_rank: bool = False,
-) -> Facts:  # fmt: skip
+    folder: Path,
+    stars: BySurvey,
+    duplicates: Part,
+    applies: dict[str, dict[str, bool]],
+    model: Model,
+    cuts: dict[str, float],
+    settings: Settings,
+    sampling: Sampling,
+    scale: float = 1,
+    survey_mh: bool = False,
+    arms: tuple[str, ...] = (),
+    against_rank: bool = False,
+) -> Facts:
     membership = settings.membership.model_dump()
     with session(folder, survey_stars=as_relation(stars), duplicates=[duplicates.path], uses=uses_table(applies)) as db:
         changes = {"scale": scale, "survey_mh": survey_mh, "redone": ["metal_poor", *cuts_in("membership.sql")]}

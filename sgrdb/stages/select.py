@@ -70,7 +70,8 @@ def quality(
         db.table("repeats", sql("best_spectra.sql"))
         db.view(
             "outcomes",
-            "SELECT coalesce(reason, if(NOT is_best, 'best_spectrum', NULL)) AS reason FROM judged LEFT JOIN repeats USING (spectrum)",
+            "SELECT coalesce(reason, if(NOT is_best, 'best_spectrum', NULL)) AS reason FROM judged "
+            "LEFT JOIN repeats USING (spectrum)",
         )
         reasons = db.reasons("outcomes")
         stars = db.rows(sql("survey_stars.sql")).to_arrow_reader(partition_rows)

@@ -79,7 +79,7 @@ def coverage(
 
 
 def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
-    """One network of the ensemble's design, on one simulation without noise, and on all its other stripped particles."""
+    """One network of the ensemble's design, trained and tested on one simulation, without noise."""
     held = balanced(snapshot.ts, 3000, rng, snapshot.name)
     old = snapshot.ts[held] < OLD_WRAP
     validation = np.concatenate([held[old][:500], held[~old][:500]])
@@ -99,7 +99,6 @@ def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
         # A slight blur keeps it from learning the few old particles by heart.
         fit(
             network,
-            network.loss,
             lambda: batch(np.concatenate([rng.choice(wrap, 20_000) for wrap in wraps]), 0.02),
             batch(validation),
             epochs=100,

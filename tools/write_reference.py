@@ -1,0 +1,55 @@
+"""Rewrite docs/settings.md and docs/tables.md from the code.
+
+python -m tools.write_reference demo
+"""
+
+import itertools
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import sgrdb
+from sgrdb.columns import COLUMNS
+from sgrdb.published import TABLES
+from sgrdb.settings import Settings
+from sgrdb.simulation.parameters import Simulation
+from sgrdb.sources import Source
+from sgrdb.starter import documented
+
+DOCS = Path(__file__).parents[1] / "docs"
+_GENERATED = "<!-- Made by tools/write_reference.py. -->\n"
+
+
+def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
+    lines = [header, "|".join(["---"] * (header.count("|") + 1)), *(" | ".join(row) for row in rows)]
+    return "".join(f"| {line} |\n" for line in lines)
+
+
+def settings_page() -> str:
+    page = f"# Settings\n{_GENERATED}\nThese go in `sgrdb.toml`. An unknown key is an error.\n"
+    listed = [*documented(Settings), *documented(Source, "sources.NAME"), *documented(Simulation, "simulate")]
+    for section, rows in itertools.groupby(listed, key=lambda row: row[0]):
+        title = {"": "At the top of the file", "simulate": "For `sgrdb simulate --set`, and in a suite"}.get(
+            section, f"`[{section}]`"
+        )
+        page += f"\n## {title}\n\n" + _table(
+            "Key | Default | Meaning",
+            ((f"`{key}`", default and f"`{default}`", about) for _, key, default, about in rows),
+        )
+    return page
+
+
+def tables_page(project: Path) -> str:
+    page, used = f"# Tables\n{_GENERATED}", set()
+    with sgrdb.connect(project) as db:
+        for file, about in TABLES.items():
+            columns = db.table(Path(file).stem).columns
+            used.update(columns)
+            page += f"\n## `{Path(file).stem}`\n\n{about}.\n\n{', '.join(f'`{name}`' for name in columns)}\n"
+    rows = ((f"`{name}`", COLUMNS[name].unit.replace(" / ", "/"), COLUMNS[name].about) for name in sorted(used))
+    return f"{page}\n## Columns\n\n{_table('Column | Unit | Meaning', rows)}"
+
+
+if __name__ == "__main__":
+    (DOCS / "settings.md").write_text(settings_page())
+    (DOCS / "tables.md").write_text(tables_page(Path(sys.argv[1])))

@@ -164,7 +164,7 @@ COLUMNS = {
     "scatter": Meaning("dex", "Intrinsic scatter of [M/H] about the line"),
     "status": Meaning("", "'ok', 'too few stars', 'not converged' or 'no Sgr component'; only 'ok' has results"),
     "r_hat": Meaning("", "Largest split R-hat of the parameters"),
-    "ess": Meaning("", "Effective sample size: of the slope, or the least of the mixture's widths"),
+    "ess": Meaning("", "Effective sample size: of the slope, or the least of the mixture's means"),
     "divergences": Meaning("", "Divergent transitions after warm-up"),
     "chain": Meaning("", "Markov chain number"),
     "draw": Meaning("", "Draw number within the chain"),

@@ -60,14 +60,14 @@ def test_a_project_of_format_1_opens_whole_and_runs_on(tmp_path):
 
 @pytest.mark.acceptance
 def test_the_service_files_are_valid(tmp_path):
-    if not (shutil.which("systemd-analyze") and shutil.which("docker")):
-        pytest.skip("needs systemd-analyze and docker compose")
+    if not (shutil.which("systemd-analyze") and shutil.which("docker-compose")):
+        pytest.skip("needs systemd-analyze and docker-compose")
     for unit in (ROOT / "infra").glob("sgrdb*"):
         (tmp_path / unit.name).write_text(unit.read_text().replace("/opt/sgrdb", str(ROOT / ".venv")))
     checked = subprocess.run(["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True)
     assert (checked.returncode, checked.stderr) == (0, "")
     (tmp_path / "env").write_text("SGRDB_PROJECT=/srv/project\nPOSTGRES_PASSWORD=x\nPREFECT_AUTH=a:b\n")
     subprocess.run(
-        ["docker", "compose", "--env-file", tmp_path / "env", "-f", ROOT / "infra/compose.yaml", "config", "-q"],
+        ["docker-compose", "--env-file", tmp_path / "env", "-f", ROOT / "infra/compose.yaml", "config", "-q"],
         check=True,
     )

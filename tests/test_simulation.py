@@ -10,12 +10,11 @@ from sgrdb.dynamics.galaxy import G
 from sgrdb.networks.card import find_model
 from sgrdb.networks.inference import loaded
 from sgrdb.networks.paper import PaperNetwork
-from sgrdb.networks.paper_training import chosen_rows, train_paper
-from sgrdb.networks.runtime import scores, tensor
+from sgrdb.networks.paper_training import as_examples, chosen_rows, train_paper
+from sgrdb.networks.runtime import scores
 from sgrdb.simulation.harmonics import RADII, field_of_density
 from sgrdb.simulation.host import Fields, Host, acceleration
 from sgrdb.simulation.nbody import leapfrog
-from sgrdb.simulation.noise import observe, survey_errors
 from sgrdb.simulation.parameters import SGR_TODAY, Simulation
 from sgrdb.simulation.progenitor import progenitor
 from sgrdb.simulation.snapshot import LAYOUT, PHASE_SPACE, balanced, read_snapshot
@@ -115,13 +114,11 @@ def test_the_papers_recipes_on_unused_particles(fiducial, tmp_path, recipe, seed
         unused, rng = snapshot.ts.copy(), np.random.default_rng(seed)
         unused[chosen_rows(snapshot, seed)[:9000]] = 0
         rows = balanced(unused, 2500, rng, "the rest")
-        inputs = snapshot.observed[rows]
-        inputs = observe(inputs, survey_errors(inputs, rng), rng).values if recipe == "paper-noisy" else inputs
+        inputs, truth = as_examples(snapshot, rows, recipe, rng)
         mean, log_variance = (
-            values.detach().numpy()
-            for values in loaded(PaperNetwork(), find_model(str(tmp_path / str(seed))))(tensor(inputs))
+            values.detach().numpy() for values in loaded(PaperNetwork(), find_model(str(tmp_path / str(seed))))(inputs)
         )
-        found.append(list(scores(snapshot.ts[rows], mean, np.exp(log_variance / 2)).values()))
+        found.append(list(scores(truth.numpy(), mean, np.exp(log_variance / 2)).values()))
     mse, _, within = np.median(found, axis=0)
     print(recipe, found)
     assert mse <= limit and 0.93 <= within <= 0.98

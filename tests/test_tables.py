@@ -131,6 +131,11 @@ def test_bad_text_says_why(tmp_path, content, message):
         read(tmp_path / "t.csv")
 
 
+def test_a_spreadsheets_error_in_the_first_column_is_no_comment(tmp_path):
+    (tmp_path / "t.csv").write_text("ra,dec\n#DIV/0!,1\n#N/A,2\n# 3,3\n4.5,4\n")
+    assert read(tmp_path / "t.csv").to_pydict() == {"ra": [None, None, 4.5], "dec": [1, 2, 4]}
+
+
 def test_a_column_is_text_if_any_batch_needs_it(tmp_path):
     rows = base.BATCH_ROWS + 400_000
     (tmp_path / "t.csv").write_text("a,b,c\n" + "1,2,3\n" * rows + "x,2.5,4\n")

@@ -43,6 +43,11 @@ def _prior(surveys: int) -> Parameters:
     }
 
 
+def _normal_cdf(x: jax.Array) -> jax.Array:
+    """To 1.5e-4 (Bowling et al. 2009), at a fraction of the cost of erfc."""
+    return jax.nn.sigmoid(x * (1.5976 + 0.070566 * x * x))
+
+
 def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
     which = stars["survey"]  # one-hot
     offset, shares = which @ (p["zero_points"] - p["zero_points"].mean()), which @ jnp.exp(p["shares"])
@@ -55,7 +60,7 @@ def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
             mean, variance = p["field_mean"], p["field_scatter"] ** 2
         precision, weight = jax.lax.rsqrt(variance + stars["mh_variance"]), shares[:, c] * stars[f"weight_{c}"]
         density += weight * precision * jnp.exp(-(((stars["mh"] - offset - mean) * precision) ** 2) / 2)
-        passing += weight * jax.lax.erfc((offset + mean - stars["limit"]) * precision / np.sqrt(2)) / 2
+        passing += weight * _normal_cdf((stars["limit"] - offset - mean) * precision)
     return jnp.log((density / np.sqrt(2 * np.pi) + 1e-200) / (passing + 1e-100))
 
 

@@ -28,25 +28,25 @@ def as_arrays(table: pa.Table) -> dict[str, np.ndarray]:
 
 
 def gaussian(stars: dict[str, Any], mean: Any, width: Any) -> tuple[Any, Any]:
-    """The squared distance from a component, and the determinant, of diag(width^2) plus each star's covariance.
+    """The squared distance from a component, and 1 / determinant, for diag(width^2) plus each star's covariance.
 
     By an LDL factorisation, which keeps its precision though a star's covariance is nearly singular.
     """
     x, y, z = (stars[name] - mean[k] for k, name in enumerate(MOMENTA))
     xx, xy, xz, yy, yz, zz = (stars[name] for name in COVARIANCES)
-    first = xx + width[0] ** 2
-    along_y, along_z = xy / first, xz / first
-    second, mixed = yy + width[1] ** 2 - along_y * xy, yz - along_y * xz
-    third = zz + width[2] ** 2 - along_z * xz - mixed**2 / second
+    first = 1 / (xx + width[0] ** 2)  # the pivots' reciprocals
+    along_y, along_z = xy * first, xz * first
+    second, mixed = 1 / (yy + width[1] ** 2 - along_y * xy), yz - along_y * xz
+    third = 1 / (zz + width[2] ** 2 - along_z * xz - mixed**2 * second)
     y = y - along_y * x
-    z = z - along_z * x - mixed / second * y
-    return x * x / first + y * y / second + z * z / third, first * second * third
+    z = z - along_z * x - mixed * second * y
+    return x * x * first + y * y * second + z * z * third, first * second * third
 
 
 def log_terms(stars: dict[str, np.ndarray], fractions: Any, means: Any, widths: Any) -> np.ndarray:
     """(component, star): the logarithm of each fraction times its density."""
     pairs = (gaussian(stars, mean, width) for mean, width in zip(means, widths, strict=True))
-    logs = [-(square + np.log(determinant) + 3 * np.log(2 * np.pi)) / 2 for square, determinant in pairs]
+    logs = [-(square - np.log(inverse) + 3 * np.log(2 * np.pi)) / 2 for square, inverse in pairs]
     return np.array(logs) + np.log(fractions)[:, None]
 
 

@@ -34,7 +34,7 @@ def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> M
     posterior = mixture.sampler.sample(stars, starts, seed, settings.warmup, settings.samples)
     draws = _relabelled(posterior.draws)
     varying = draws if settings.components > 1 else {name: draws[name] for name in ("means", "widths")}
-    facts = replace(posterior, draws=varying).diagnostics("widths")
+    facts = replace(posterior, draws=varying).diagnostics("means")
     if settings.evidence:
         value, error = log_evidence(mixture.sampler.energy_of(stars), posterior.points, seed)
         # Each order of the components' labels is another copy of the mode.

@@ -59,8 +59,8 @@ class MixtureModel:
         pairs = [gaussian(stars, p["means"][k], p["widths"][k]) for k in range(self.components)]
         nearest = jax.lax.stop_gradient(functools.reduce(jnp.minimum, [square for square, _ in pairs]))
         terms = (
-            p["fractions"][k] * jax.lax.rsqrt(determinant) * jnp.exp((nearest - square) / 2)
-            for k, (square, determinant) in enumerate(pairs)
+            p["fractions"][k] * jnp.sqrt(inverse) * jnp.exp((nearest - square) / 2)
+            for k, (square, inverse) in enumerate(pairs)
         )
         return jnp.log(sum(terms)) - nearest / 2 - 1.5 * np.log(2 * np.pi)
 

@@ -18,6 +18,7 @@ class EnsembleCard(Section):
     ts_prior: list[float]  # of training: one value for each of posterior.TIME_EDGES' bins, then for bound stars
     rank_prior: list[float]
     sgr_prior: float  # behind p_sgr: Sgr's share of all halo and thick-disc stars
+    blur: tuple[float, float] = (0, 0)  # the share of each posterior that is blurred, and by what fraction of ts
     simulation_error: float  # the rms error of the slope on left-out simulations, as a fraction of the slope
 
 

@@ -74,6 +74,7 @@ class Ensemble(nn.Module):
     def posteriors(self, stars: Observations, card: EnsembleCard) -> Posteriors:
         """A star unlike any of Sgr's in training gets the priors, which say nothing about it."""
         times, ranks, classes = self.probabilities(stars)
+        times = times @ TIMES.blurring(*card.blur).astype(np.float32)
         likelihood = classes.mean(0) / SHARES
         is_outlier = ~(likelihood[:, SGR] > 0.1 * likelihood[:, BACKGROUND]) | beyond_training(stars)
         times[:, is_outlier], ranks[:, is_outlier] = card.ts_prior, card.rank_prior

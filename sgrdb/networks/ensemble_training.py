@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 
 from sgrdb.digests import digest
 from sgrdb.networks.card import Card, EnsembleCard
@@ -13,6 +14,7 @@ from sgrdb.networks.posterior import RANKS, TIMES
 from sgrdb.networks.runtime import Batch, device, fit, save, tensor
 from sgrdb.simulation.noise import observe, survey_errors
 from sgrdb.simulation.snapshot import Snapshot
+from sgrdb.validation.slopes import simulation_error
 
 MEMBERS = 5
 EXAMPLES = 100_000  # for each member in each epoch
@@ -27,9 +29,7 @@ def as_batch(inputs: np.ndarray, labels: np.ndarray) -> Batch:
 def train_ensemble(
     training: list[Snapshot], calibration: list[Snapshot], folder: Path, *, seed: int, epochs: int, command: str
 ) -> Card:
-    """The calibration simulations choose the epoch, and give the test metrics and the simulation error."""
-    from sgrdb.validation.slopes import simulation_error  # JAX is slow to import
-
+    """The calibration simulations choose the epoch and the blur, and give the test metrics and the simulation error."""
     rng = np.random.default_rng(seed)
     inputs, labels = examples(calibration, EXAMPLES, rng)
     order = rng.permutation(len(inputs))
@@ -44,13 +44,40 @@ def train_ensemble(
             batch_size=MEMBERS * 512,
             rate=4e-3,
         )
-    network.eval()
+    trained = {"epochs": epochs, "best_epoch": best}
+    return _calibrate_and_save(network.eval(), training, calibration, folder, trained, seed, command)
+
+
+def _best_blur(network: Ensemble, calibration: list[Snapshot], rng: np.random.Generator) -> tuple[float, float]:
+    """A network is surer of a new simulation's timing than it should be; this blur makes the truth likeliest."""
+    drawn = draw_particles(calibration, 40_000, rng)
+    times = network.probabilities(observe(drawn.observed, survey_errors(drawn.observed, rng), rng))[0].mean(0)
+
+    def surprise(blur: np.ndarray) -> float:
+        return -np.log(np.sum(times * TIMES.blurring(*blur).T[TIMES.cell(drawn.ts)], axis=1) + 1e-9).mean()
+
+    share, width = minimize(surprise, [0.3, 0.06], method="Nelder-Mead", bounds=[(0, 1), (0.01, 0.2)]).x.round(3)
+    return float(share), float(width)
+
+
+def _calibrate_and_save(
+    network: Ensemble,
+    training: list[Snapshot],
+    calibration: list[Snapshot],
+    folder: Path,
+    trained: dict[str, int],
+    seed: int,
+    command: str,
+) -> Card:
+    rng = np.random.default_rng([seed, 1])
+    blur = _best_blur(network, calibration, rng)
     prior = draw_particles(training, 2_000_000, rng)
     card = EnsembleCard(
         members=MEMBERS,
-        ts_prior=TIMES.histogram(prior.ts).round(9).tolist(),
+        ts_prior=(TIMES.histogram(prior.ts) @ TIMES.blurring(*blur)).round(9).tolist(),
         rank_prior=RANKS.histogram(prior.rank).round(9).tolist(),
         sgr_prior=SGR_PRIOR,
+        blur=blur,
         simulation_error=0,
     )
     test = draw_particles(calibration, 20_000, rng, shares=(0.5, 0.5, 0))
@@ -65,8 +92,7 @@ def train_ensemble(
             "simulations": [snapshot.name for snapshot in training],
             "calibration": [snapshot.name for snapshot in calibration],
             "digest": digest([snapshot.digest for snapshot in training]),
-            "epochs": epochs,
-            "best_epoch": best,
+            **trained,
         },
         seed=seed,
         earliest_stripping=float(min(snapshot.ts.min() for snapshot in training)),

@@ -7,9 +7,9 @@ import torch
 
 from sgrdb.networks.card import Card
 from sgrdb.networks.paper import PaperNetwork
-from sgrdb.networks.runtime import device, fit, save, tensor
-from sgrdb.simulation.noise import observe, survey_errors
-from sgrdb.simulation.snapshot import Snapshot, balanced
+from sgrdb.networks.runtime import Batch, device, fit, save, tensor
+from sgrdb.simulation.noise import observe, survey_errors, visible_giants
+from sgrdb.simulation.snapshot import OLD_WRAP, Snapshot, balanced
 from sgrdb.threads import limited
 
 PER_WRAP = 5000
@@ -20,13 +20,20 @@ def chosen_rows(snapshot: Snapshot, seed: int) -> np.ndarray:
     return balanced(snapshot.ts, PER_WRAP, np.random.default_rng(seed), snapshot.name)
 
 
+def as_examples(snapshot: Snapshot, rows: np.ndarray, recipe: str, rng: np.random.Generator) -> Batch:
+    """With noise, the examples are mock stars with G < 19: a near particle gives more of them than a far one."""
+    if recipe == "paper":
+        return tensor(snapshot.observed[rows]), tensor(snapshot.ts[rows])
+    old, brightness = snapshot.ts[rows] < OLD_WRAP, visible_giants(snapshot.observed[rows, 2])
+    rows = rng.choice(rows, len(rows), p=brightness / np.where(old, brightness[old].sum(), brightness[~old].sum()) / 2)
+    true = snapshot.observed[rows]
+    return tensor(observe(true, survey_errors(true, rng), rng).values), tensor(snapshot.ts[rows])
+
+
 def train_paper(snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epochs: int, command: str) -> Card:
     rows, rng = chosen_rows(snapshot, seed), np.random.default_rng([seed, 1])
-    observed = snapshot.observed[rows]
-    if recipe == "paper-noisy":
-        observed = observe(observed, survey_errors(observed, rng), rng).values
-    splits = np.split(np.arange(len(rows)), [len(rows) * 8 // 10, len(rows) * 9 // 10])
-    training, validation, test = ((tensor(observed[split]), tensor(snapshot.ts[rows[split]])) for split in splits)
+    splits = np.split(rows, [len(rows) * 8 // 10, len(rows) * 9 // 10])
+    training, validation, test = (as_examples(snapshot, split, recipe, rng) for split in splits)
 
     with torch.random.fork_rng(), limited(1):  # the batches are too small to share out
         torch.manual_seed(seed)

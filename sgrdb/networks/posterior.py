@@ -37,6 +37,13 @@ class Grid:
         """Each population's probability, and the mean and variance within it: (..., 4) each."""
         return self._sums(probabilities, np.eye(4)[self.group])
 
+    def blurring(self, share: float, width: float) -> np.ndarray:
+        """The matrix that moves a share of each cell to a Gaussian about it, `width` times its value wide."""
+        centre, is_point = (self.low + self.high) / 2, self.high == self.low
+        spread = np.exp(-(((centre - centre[:, None]) / (width * np.abs(centre[:, None]) + 1e-9)) ** 2) / 2)
+        spread *= is_point == is_point[:, None]
+        return (1 - share) * np.eye(len(centre)) + share * spread / spread.sum(axis=1, keepdims=True)
+
     def percentiles(self, probabilities: np.ndarray, *levels: float) -> list[np.ndarray]:
         cumulative, rows, results = np.cumsum(probabilities, axis=1), np.arange(len(probabilities)), []
         for level in levels:

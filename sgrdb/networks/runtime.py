@@ -31,7 +31,14 @@ def tensor(values: np.ndarray) -> torch.Tensor:
 
 
 def fit(
-    network: Any, epoch_data: Callable[[], Batch], validation: Batch, *, epochs: int, batch_size: int, rate: float, average: bool = False
+    network: Any,
+    epoch_data: Callable[[], Batch],
+    validation: Batch,
+    *,
+    epochs: int,
+    batch_size: int,
+    rate: float,
+    average: bool = False,
 ) -> int:
     """Minimise `network.loss` with Adam, keep the epoch of least validation loss, and return its number.
 

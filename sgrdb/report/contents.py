@@ -11,7 +11,7 @@ FIGURES = {
     ),
     "velocities": (
         "Members in four bins of metallicity, over sgrdb's fiducial simulation. Blue stars were stripped more than "
-        "2 Gyr ago, and red ones since."
+        "2 Gyr ago, and red ones since. The ensemble's outliers, whose times are unknown, are left out."
     ),
     "predictions": "Each model on simulated test particles, half of them from the old wrap.",
     "graph": (

@@ -1,13 +1,14 @@
 """The figures of the mixture paper, and of the four cuts."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Rectangle
 
-from sgrdb.dynamics.frames import to_observables
+from sgrdb.dynamics.frames import OBSERVABLES, to_observables
 from sgrdb.mixture.geometry import poles
 from sgrdb.report import style
-from sgrdb.report.style import Results, canvas, legend, note, points
+from sgrdb.report.style import Results, canvas, legend, points
 from sgrdb.simulation.parameters import SUN
 from sgrdb.simulation.sample import stream_sample
 
@@ -54,39 +55,43 @@ def mixture(results: Results) -> Figure:
             label = row["component"] + (" (artefact)" if row["is_artefact"] else "") if a + b == "xy" else None
             colour = [style.RED, "k", style.GREEN, style.PURPLE][k % 4]
             axes.add_patch(Ellipse(centre, *size, fill=False, lw=1, color=colour, ls=dashes[k % 4], label=label))
-        axes.set(xlabel=f"$L_{a}$ {style.ACTION}", ylabel=f"$L_{b}$", xlim=(-10, 10), ylim=(-11, 9))
+        axes.set(xlabel=f"$L_{a}$ {style.ACTION}", ylabel=f"$L_{b}$ {style.ACTION}", xlim=(-10, 10), ylim=(-11, 9))
     figure.colorbar(drawn, ax=figure.axes, label="p_mixture", aspect=30).solids.set_alpha(1)  # type: ignore[union-attr]
     legend(figure, loc="outside upper center", ncols=8)
     return figure
 
 
+def _over_simulation(
+    axes: Axes, stars: dict[str, np.ndarray], x: str, y: str, model: tuple[np.ndarray, np.ndarray]
+) -> None:
+    """Members by when their nearest particle was stripped. The first panel of a figure carries the labels."""
+    early, is_first = stars["ts_nearest"] < _EARLY, axes.get_subplotspec().is_first_row()  # type: ignore[union-attr]
+    points(axes, *model, color="0.8", label="simulation" if is_first else None)
+    groups = {"stripped in the last 1.5 Gyr": (~early, style.BLUE, "o"), "earlier": (early, style.ORANGE, "^")}
+    for label, (chosen, colour, marker) in groups.items():
+        points(
+            axes,
+            stars[x][chosen],
+            stars[y][chosen],
+            len(early),
+            color=colour,
+            marker=marker,
+            label=label if is_first else None,
+        )
+
+
 def phase_space(results: Results) -> Figure:
     stars, figure = results.some(_MEMBERS), canvas(7.2)
-    model = to_observables(stream_sample()["xv"][::2], SUN)
+    model = dict(zip(OBSERVABLES, to_observables(stream_sample()["xv"][::2], SUN).T, strict=True))
     panels = {
-        "dec": (1, "Dec (deg)", (-60, 65)),
-        "distance": (2, "Distance (kpc)", (0, 110)),
-        "vlos": (5, style.VLOS, (-420, 420)),
-        "pmra": (3, r"$\mu_\alpha^*$ (mas yr$^{-1}$)", (-5, 5)),
-        "pmdec": (4, r"$\mu_\delta$ (mas yr$^{-1}$)", (-7, 2)),
+        "dec": ("Dec (deg)", (-60, 65)),
+        "distance": ("Distance (kpc)", (0, 110)),
+        "vlos": (style.VLOS, (-420, 420)),
+        "pmra": (r"$\mu_\alpha^*$ (mas yr$^{-1}$)", (-5, 5)),
+        "pmdec": (r"$\mu_\delta$ (mas yr$^{-1}$)", (-7, 2)),
     }
-    early = stars["ts_nearest"] < _EARLY
-    for axes, (name, (column, label, limits)) in zip(figure.subplots(5, 1, sharex=True), panels.items(), strict=True):
-        first = name == "dec"
-        points(axes, model[:, 0], model[:, column], color="0.8", label="simulation" if first else None)
-        for chosen, colour, marker, text in (
-            (~early, style.BLUE, "o", "stripped in the last 1.5 Gyr"),
-            (early, style.ORANGE, "^", "earlier"),
-        ):
-            points(
-                axes,
-                stars["ra"][chosen],
-                stars[name][chosen],
-                len(early),
-                color=colour,
-                marker=marker,
-                label=text if first else None,
-            )
+    for axes, (name, (label, limits)) in zip(figure.subplots(5, 1, sharex=True), panels.items(), strict=True):
+        _over_simulation(axes, stars, "ra", name, (model["ra"], model[name]))
         axes.set(ylabel=label, ylim=limits, xlim=(360, 0))
     axes.set_xlabel("RA (deg)")
     legend(figure, loc="outside upper center", ncols=3)
@@ -95,33 +100,10 @@ def phase_space(results: Results) -> Figure:
 
 def orbital_poles(results: Results) -> Figure:
     stars, sample, figure = results.some(_MEMBERS), stream_sample(), canvas(4)
-    early = stars["ts_nearest"] < _EARLY
-    panels = zip(
-        figure.subplots(2, 1, sharex=True),
-        ("pole_lon", "pole_lat"),
-        poles(sample["xv"][::2]),
-        ("longitude", "latitude"),
-        strict=True,
-    )
-    for axes, name, model, label in panels:
-        first = name == "pole_lon"
-        points(axes, sample["Lambda"][::2], model, color="0.8", label="simulation" if first else None)
-        for chosen, colour, marker, text in (
-            (~early, style.BLUE, "o", "stripped in the last 1.5 Gyr"),
-            (early, style.ORANGE, "^", "earlier"),
-        ):
-            points(
-                axes,
-                stars["lambda_unwrapped"][chosen],
-                stars[name][chosen],
-                len(early),
-                color=colour,
-                marker=marker,
-                label=text if first else None,
-            )
-        axes.set(ylabel=f"Pole's {label} (deg)", ylim=(-55, 55), xlim=(-450, 650))
+    panels = zip(figure.subplots(2, 1, sharex=True), ("longitude", "latitude"), poles(sample["xv"][::2]), strict=True)
+    for axes, name, model in panels:
+        _over_simulation(axes, stars, "lambda_unwrapped", f"pole_{name[:3]}", (sample["Lambda"][::2], model))
+        axes.set(ylabel=f"Pole's {name} (deg)", ylim=(-55, 55), xlim=(-450, 650))
     axes.set_xlabel(f"Unwrapped {style.LAMBDA}")
-    if not len(early):
-        note(axes, "No members")
     legend(figure, loc="outside upper center", ncols=3)
     return figure

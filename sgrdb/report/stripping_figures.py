@@ -36,7 +36,10 @@ def predictions(results: Results) -> Figure:
 
 
 def velocities(results: Results) -> Figure:
-    stars, sample = results.some("SELECT star, survey, sgr_lambda, vlos, mh, ts FROM members"), stream_sample()
+    stars, sample = (
+        results.some("SELECT star, survey, sgr_lambda, vlos, mh, ts FROM members WHERE is_outlier IS NOT TRUE"),
+        stream_sample(),
+    )
     lon, vlos, ts = (
         ((sample["Lambda"] + 180) % 360 - 180)[::2],
         to_observables(sample["xv"][::2], SUN)[:, 5],
@@ -82,7 +85,7 @@ def velocities(results: Results) -> Figure:
             stacked=True,
             color=[style.BLUE, style.RED],
         )
-        side.set_ylabel("Members")
+        side.set(ylabel="Members", xticks=[-3, -2, -1, 0])
         span = f"[M/H] < {high:g}" if np.isinf(low) else f"{low:g} ≤ [M/H] < {high:g}"
         main.set(xlim=(-180, 180), ylim=(-450, 450), ylabel=style.VLOS, title=span.replace("-", "\N{MINUS SIGN}"))
     grid[-1, 0].set_xlabel(style.TS)
@@ -222,6 +225,9 @@ def corner(results: Results) -> Figure:
         grid[-1, k].set_xlabel(label)
         grid[k, 0].set_ylabel(label if k else "")
         grid[k, k].set_yticks([])
+        grid[-1, k].locator_params(axis="x", nbins=3)
+    grid[2, 1].sharey(grid[2, 0])
+    grid[2, 1].tick_params(labelleft=False)
     for axes in grid[np.triu_indices(3, 1)]:
         axes.axis("off")
     if grid[0, 0].patches:

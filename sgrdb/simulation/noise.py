@@ -13,11 +13,15 @@ _MOTION_ERRORS = {14: 0.02, 15: 0.027, 16: 0.04, 17: 0.07, 18: 0.125, 19: 0.25, 
 _VELOCITY_ERRORS = np.array([[1.5, 8.0], [0.1, 1.0], [5.0, 15.0]])
 
 
+def visible_giants(distance: np.ndarray, limit: float | np.ndarray = 19) -> np.ndarray:
+    """The relative number brighter than the limit. It doubles each magnitude, for eight below the tip at M_G = -3."""
+    return 2 ** np.clip(limit + 3 - 5 * np.log10(100 * distance), 0, 8) - 1
+
+
 def magnitudes(distance: np.ndarray, rng: np.random.Generator, limit: float | np.ndarray = 19) -> np.ndarray:
-    """G of giants brighter than the limit, from a luminosity function that doubles each magnitude."""
-    tip = -3.0 + 5 * np.log10(100 * distance)
-    span = np.clip(limit - tip, 0, 8)
-    return np.minimum(tip, limit) + np.log2(1 + rng.random(len(distance)) * (2**span - 1))
+    """G of giants brighter than the limit."""
+    tip = np.minimum(5 * np.log10(100 * distance) - 3, limit)
+    return tip + np.log2(1 + rng.random(len(distance)) * visible_giants(distance, limit))
 
 
 def motion_error(g: np.ndarray) -> np.ndarray:

@@ -44,9 +44,9 @@ class Reader(ABC):
             yield from self._batches(names)
 
     def find(self, name: str) -> Column | None:
-        """The column with this name, in whatever case."""
+        """The column with this name, in whatever case, and with spaces or underscores."""
         matches = [column for column in self.columns if column.name == name] or [
-            column for column in self.columns if column.name.lower() == name.lower()
+            column for column in self.columns if column.name.lower().replace(" ", "_") == name.lower().replace(" ", "_")
         ]
         if len({column.name for column in matches}) > 1:
             options = " or ".join(f"'{column.name}'" for column in matches)

@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sgrdb.errors import SgrdbError
-from sgrdb.tables.numbers import NULL_WORDS, NUMBER
+from sgrdb.tables.numbers import NULL_WORDS, NUMBER, SHEET_ERRORS
 
 SPACES = ""  # as a separator: any run of blanks
 _SEPARATORS = ("\t", "|", ";", ",", SPACES)
-_RULE = re.compile(r"[-=\s,;|+]*--[-=\s,;|+]*")
+_RULE = re.compile(r"[-=\s,;|+]*-[-=\s,;|+]*")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ def is_number(cell: str) -> bool:
 
 
 def has_content(line: str) -> bool:
-    return bool(line.strip(' \t\r\n,;|"')) and not line.lstrip().startswith("#")
+    start = line.lstrip()[:8].lower()
+    return bool(line.strip(' \t\r\n,;|"')) and (not start.startswith("#") or start.startswith(SHEET_ERRORS))
 
 
 def find_dialect(lines: list[str], label: str) -> Dialect:

@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 from sgrdb.errors import SgrdbError
 from sgrdb.tables.arrays import null_where
 
-NULL_WORDS = ("", "null", "none", "na", "n/a", "#n/a", "nan", "-", "--", "---", "...", "?", "\\n", "<na>")
+SHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+NULL_WORDS = (*SHEET_ERRORS, "", "null", "none", "na", "n/a", "nan", "-", "--", "---", "...", "?", "\\n", "<na>")
 NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)([eE][+-]?\d+)?|(?i:inf|infinity|nan))$"
 INTEGER = r"^-?(0|[1-9]\d*)$"
 

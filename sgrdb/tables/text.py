@@ -15,7 +15,7 @@ from sgrdb.errors import SgrdbError
 from sgrdb.tables.arrays import null_where, trimmed
 from sgrdb.tables.base import BATCH_ROWS, Column, Reader, open_bytes
 from sgrdb.tables.delimited import SPACES, Dialect, find_dialect, has_content, is_number, split
-from sgrdb.tables.numbers import NULL_WORDS
+from sgrdb.tables.numbers import NULL_WORDS, SHEET_ERRORS
 
 _HEAD_CHARACTERS = 2**21
 _SAMPLE_ROWS = 300
@@ -93,10 +93,10 @@ class DelimitedReader(Reader):
                 if column.numeric_text and column.name in cells:
                     cells[column.name] = pc.replace_substring_regex(cells[column.name], _DECIMAL_COMMA, r"\1.\2")
             table, first = pa.table(cells), cells[self.dialect.names[0]]
-            keep = pc.invert(pc.starts_with(first, "#"))
-            if first.null_count:
-                filled = pc.is_valid(pc.coalesce(*cells.values()))
-                keep = pc.coalesce(keep, filled)
+            is_comment = pc.starts_with(first, "#").fill_null(False)
+            if pc.any(is_comment).as_py():
+                is_comment = pc.and_not(is_comment, pc.is_in(pc.utf8_lower(first), pa.array(SHEET_ERRORS)))
+            keep = pc.and_not(pc.is_valid(pc.coalesce(*cells.values()) if first.null_count else first), is_comment)
             yield (table if pc.all(keep).as_py() else table.filter(keep)).select(names)
 
     def _wrong_width(self, line: str, count: int) -> SgrdbError:

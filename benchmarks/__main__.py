@@ -7,7 +7,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("crossmatch", "ingest", "orbits", "networks", "gradient", "mixture", "simulator", "commands", "survey")
+NAMES = (
+    "crossmatch",
+    "scaling",
+    "ingest",
+    "orbits",
+    "networks",
+    "gradient",
+    "mixture",
+    "simulator",
+    "commands",
+    "survey",
+)
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 
 

@@ -13,7 +13,7 @@ from astropy.table import Table
 from scipy.spatial import cKDTree
 
 import sgrdb
-from benchmarks.harness import SGRDB, Row, agree, installed, measured, race, timed
+from benchmarks.harness import Row, agree, installed, race, timed
 
 Files = tuple[Path, Path]
 
@@ -124,14 +124,3 @@ def run(folder: Path) -> Iterator[Row]:
             peers,
             5 if rows == 10**7 else 2,
         )
-
-    seconds, memory, _ = measured(SGRDB, "crossmatch", *files, "-o", folder / "out.parquet")
-    yield Row("The same, as a command", f"{seconds:.2f} s, {memory:.1f} GB")
-    longer, memory, _ = measured(SGRDB, "crossmatch", *write_sky(folder, 10**8, False), "-o", folder / "out.parquet")
-    yield Row(
-        "Ten times the rows on both sides",
-        f"{longer:.1f} s, {memory:.1f} GB",
-        "",
-        "3 GB; 12x the time",
-        memory <= 3 and longer <= 12 * seconds,
-    )

@@ -52,7 +52,7 @@ def test_the_likelihood_is_scipys_even_with_nearly_singular_covariances():
         ]
         expected.append(logsumexp(terms, b=p["fractions"]))
     with jax.enable_x64(True):
-        assert np.asarray(model(4, (1, 20_000), (10, 10_000)).log_likelihood(p, stars)) == pytest.approx(
+        assert np.asarray(model((False,) * 4, (1, 20_000), (10, 10_000)).log_likelihood(p, stars)) == pytest.approx(
             expected, abs=1e-8
         )
     assert logsumexp(log_terms(stars, **p), axis=0) == pytest.approx(expected, abs=1e-8)
@@ -60,7 +60,7 @@ def test_the_likelihood_is_scipys_even_with_nearly_singular_covariances():
 
 def test_the_priors_are_the_papers():
     rng = np.random.default_rng(0)
-    p = model(4, (1, 20_000), (10, 10_000)).physical(
+    p = model((False,), (1, 20_000), (10, 10_000)).physical(
         {"place": rng.normal(size=(5000, 3)), "size": rng.normal(size=(5000, 3))}
     )
     length = np.linalg.norm(p["means"], axis=1)

@@ -178,7 +178,8 @@ def test_every_real_csv_reads_as_in_pandas():
     assert len(paths) >= 14
     bhb = open_table(shared("segue/bhb_xue2011.tsv"))
     assert len(read_whole(bhb)) == 4985 and bhb.find("d").unit == "kpc"
-    assert read(shared("formats/cdn_style_epoch_photometry.ecsv"))["source_id"][0].as_py() == 10892037246720
+    bulk = shared("formats/cdn_style_epoch_photometry.ecsv")
+    assert read(bulk)["source_id"].to_pylist() == pd.read_csv(bulk, comment="#").source_id.tolist()
 
 
 @pytest.mark.parametrize(("name", "message"), [("overflow", "OVERFLOW"), ("error", "reports an error")])

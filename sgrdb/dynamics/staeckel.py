@@ -24,8 +24,8 @@ _IN, _IN_VALUE, _OUT, _OUT_VALUE = range(0, 4 * _BLOCK, _BLOCK)  # a bracket's e
 _SIZE = 29 * _BLOCK
 
 # Gauss-Chebyshev of the second kind, for integrands that vanish as a square root at both ends.
-_ANGLES = np.pi * np.arange(1, 9) / 9
-_RADIAL_NODES, _RADIAL_WEIGHTS = (1 + np.cos(_ANGLES)) / 2, np.sin(_ANGLES) / 9
+_ANGLES = np.pi * np.arange(1, 11) / 11
+_RADIAL_NODES, _RADIAL_WEIGHTS = (1 + np.cos(_ANGLES)) / 2, np.sin(_ANGLES) / 11
 # Gauss-Legendre in y, with t = 1 - y^2, for a square root at the upper end alone.
 _Y, _W = np.polynomial.legendre.leggauss(6)
 _VERTICAL_NODES, _VERTICAL_WEIGHTS = 1 - ((_Y + 1) / 2) ** 2, _W * (_Y + 1) * 2 / np.pi

@@ -68,7 +68,7 @@ class Sampler:
         self._prior, self._log_likelihood, self._derive = prior, log_likelihood, derive
         with _float64():
             sites = handlers.trace(handlers.substitute(prior, substitute_fn=_anywhere)).get_trace()
-            self._supports = {name: site["fn"].support for name, site in sites.items() if site["type"] == "sample"}
+            self._supports = {name: site["fn"].support for name, site in sites.items() if _is_parameter(site)}
             self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[1]
         self._acceptance = acceptance
         self._energy = jax.jit(self._energy_and_gradient)
@@ -186,8 +186,12 @@ def _float64() -> Iterator[None]:
         yield
 
 
+def _is_parameter(site: dict[str, Any]) -> bool:
+    return site["type"] == "sample" and not site["is_observed"]
+
+
 def _anywhere(site: dict[str, Any]) -> Any:
-    if site["type"] == "sample":
+    if _is_parameter(site):
         return site["fn"].support.feasible_like(jnp.zeros(site["fn"].shape()))
     return None
 

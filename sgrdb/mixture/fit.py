@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from sgrdb.mixture.density import MEANS, WIDTHS, Component, as_parameters, published
 from sgrdb.mixture.evidence import log_evidence
 from sgrdb.mixture.model import model
-from sgrdb.mixture.search import find_modes
+from sgrdb.mixture.search import find_mode
 from sgrdb.settings import Membership, Mixture
 
 _ORPHAN = np.array([-3900, -2300, -4700])
@@ -24,14 +24,12 @@ class MixtureFit:
 
 
 def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> MixtureFit:
-    mixture = model(settings.components, settings.momentum_range, settings.width_range)
-    guesses = (
-        find_modes(stars, settings.components, settings.width_range[0], seed)
-        if settings.start == "search"
-        else [as_parameters(published())]
-    )
-    starts = [mixture.start_at(guess) for guess in guesses]
-    posterior = mixture.sampler.sample(stars, starts, seed, settings.warmup, settings.samples)
+    near = as_parameters(published()) if settings.start == "published" else None
+    guess, errors = find_mode(stars, settings.components, settings.width_range[0], seed, near)
+    length, (low, high) = np.linalg.norm(guess["means"], axis=1), settings.momentum_range
+    measured = ((length > 5 * errors) | (errors < 5 * low)) & (high - length > 5 * errors)
+    mixture = model(tuple(measured.tolist()), settings.momentum_range, settings.width_range)
+    posterior = mixture.sampler.sample(stars, [mixture.start_at(guess)], seed, settings.warmup, settings.samples)
     draws = _relabelled(posterior.draws)
     varying = draws if settings.components > 1 else {name: draws[name] for name in ("means", "widths")}
     facts = replace(posterior, draws=varying).diagnostics("means")

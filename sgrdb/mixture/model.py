@@ -1,7 +1,8 @@
 """The mixture in NumPyro.
 
 The priors are the paper's: flat in the fractions, in log |L| and over directions, and in each log width.
-They are written as maps of standard normals, which have no seam at phi = 0 and no edges.
+They are written as maps of standard normals, which have no seam at phi = 0 and no edges. That map bends a
+mean that is well measured, so such a mean is sampled as it is, with the same prior as a density.
 """
 
 import functools
@@ -19,24 +20,40 @@ from sgrdb.mixture.density import gaussian
 Range = tuple[float, float]
 
 
+_UNIT = 1000.0  # of a mean that is sampled as it is
+
+
 class MixtureModel:
-    def __init__(self, components: int, momentum_range: Range, width_range: Range) -> None:
-        self.components, self._momenta, self._widths = components, np.log(momentum_range), np.log(width_range)
-        self.sampler = Sampler(self.prior, self.log_likelihood, self.physical, acceptance=0.95)  # the maps are curved
+    def __init__(self, measured: tuple[bool, ...], momentum_range: Range, width_range: Range) -> None:
+        """`measured` says, for each component, whether its mean is too well measured to feel the prior's peak at L = 0."""
+        self.components, self._measured = len(measured), np.array(measured)[:, None]
+        self._momenta, self._widths = np.log(momentum_range), np.log(width_range)
+        self.sampler = Sampler(self.prior, self.log_likelihood, self.physical, acceptance=0.92)
 
     def prior(self) -> Parameters:
-        normal = dist.Normal(np.zeros((self.components, 3)), 1)
-        parameters = {name: numpyro.sample(name, normal) for name in ("place", "size")}
+        shape = self.components, 3
+        place = numpyro.sample("place", dist.ImproperUniform(dist.constraints.real, (), shape))
+        r = jnp.linalg.norm(place, axis=-1, keepdims=True)
+        log_length = jnp.log(self._length(r))
+        flat = -3 * (log_length - np.log(_UNIT)) - np.log(4 * np.pi * np.ptp(self._momenta))
+        flat = jnp.where(log_length < self._momenta[1], flat, -1e9)
+        numpyro.factor("place_prior", jnp.where(self._measured, flat, -r * r / 2 - 1.5 * np.log(2 * np.pi)).sum())
+        parameters = {"place": place, "size": numpyro.sample("size", dist.Normal(np.zeros(shape), 1))}
         if self.components > 1:
             parameters["fractions"] = numpyro.sample("fractions", dist.Dirichlet(np.ones(self.components)))
         return parameters
 
+    def _length(self, r: jax.Array) -> jax.Array:
+        """Pushed out of the hole that the prior has at L = 0, in a way that keeps volumes."""
+        return jnp.cbrt((_UNIT * r) ** 3 + np.exp(3 * self._momenta[0]))
+
     def physical(self, p: Parameters) -> Parameters:
         r = jnp.linalg.norm(p["place"], axis=-1, keepdims=True)
         within = jax.lax.erf(r / np.sqrt(2)) - np.sqrt(2 / np.pi) * r * jnp.exp(-r * r / 2)  # of a 3D normal
+        length = jnp.where(self._measured, self._length(r), jnp.exp(self._momenta[0] + np.ptp(self._momenta) * within))
         return {
             "fractions": p.get("fractions", jnp.ones(1)),
-            "means": p["place"] / r * jnp.exp(self._momenta[0] + np.ptp(self._momenta) * within),
+            "means": p["place"] * length / r,
             "widths": jnp.exp(self._widths[0] + np.ptp(self._widths) * jax.scipy.special.ndtr(p["size"])),
         }
 
@@ -48,12 +65,9 @@ class MixtureModel:
 
         means = np.asarray(physical["means"]) + 1e-3
         length = np.linalg.norm(means, axis=1, keepdims=True)
-        place = means / length * chi.ppf(level(length, self._momenta), 3)
-        return {
-            "place": place,
-            "size": norm.ppf(level(physical["widths"], self._widths)),
-            "fractions": physical["fractions"],
-        }
+        place = means * np.where(self._measured, 1 / _UNIT, chi.ppf(level(length, self._momenta), 3) / length)
+        size = norm.ppf(level(physical["widths"], self._widths))
+        return {"place": place, "size": size, "fractions": physical["fractions"]}
 
     def log_likelihood(self, p: Parameters, stars: Stars) -> jax.Array:
         pairs = [gaussian(stars, p["means"][k], p["widths"][k]) for k in range(self.components)]

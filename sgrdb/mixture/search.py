@@ -30,12 +30,20 @@ class _Search:
     def log_density(self, guess: Guess) -> np.ndarray:
         return np.logaddexp.reduce(log_terms(self.stars, **guess), axis=0)
 
+    def shares(self, guess: Guess) -> np.ndarray:
+        terms = log_terms(self.stars, **guess)
+        odds = np.exp(terms - terms.max(axis=0))
+        return odds / odds.sum(axis=0) + 1e-12
+
+    def precision(self, width: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.linalg.inv(self.covariance[rows] + np.diag(width**2))
+
     def additions(self, guess: Guess) -> list[Guess]:
         """For each trial width, the guess with one more component at each of its two best, distinct places."""
         before, found, count = self.log_density(guess), [], len(self.momenta)
         products = np.hstack([self.places, (self.places[:, :, None] * self.places[:, None]).reshape(-1, 9)])
         for width in np.maximum(_TRIAL_WIDTHS, self.floor):
-            precision = np.linalg.inv(self.covariance + width**2 * np.eye(3))
+            precision = self.precision(np.full(3, width))
             pulled = np.einsum("nij,nj->ni", precision, self.momenta)
             constant = (
                 np.linalg.slogdet(precision / (2 * np.pi))[1] - np.sum(pulled * self.momenta, axis=1)
@@ -56,12 +64,11 @@ class _Search:
     def refined(self, guess: Guess, steps: int) -> Guess:
         guess = {name: values.copy() for name, values in guess.items()}
         for _ in range(steps):
-            terms = log_terms(self.stars, **guess)
-            shares = np.exp(terms - np.logaddexp.reduce(terms, axis=0)) + 1e-12
+            shares = self.shares(guess)
             guess["fractions"] = shares.sum(axis=1) / shares.sum()
             for share, mean, width in zip(shares, guess["means"], guess["widths"], strict=True):
                 rows = np.flatnonzero(share > 1e-3 * share.max())
-                weight, precision = share[rows], np.linalg.inv(self.covariance[rows] + np.diag(width**2))
+                weight, precision = share[rows], self.precision(width, rows)
                 total = np.einsum("n,nij->ij", weight, precision)
                 mean[:] = np.linalg.solve(total, np.einsum("n,nij,nj->i", weight, precision, self.momenta[rows]))
                 pulled = np.einsum("nij,nj->ni", precision, self.momenta[rows] - mean)
@@ -70,13 +77,17 @@ class _Search:
         return guess
 
 
-def find_modes(stars: dict[str, np.ndarray], components: int, floor: float, seed: int) -> list[Guess]:
-    """The three best guesses."""
+def find_mode(
+    stars: dict[str, np.ndarray], components: int, floor: float, seed: int, near: Guess | None = None
+) -> tuple[Guess, np.ndarray]:
+    """The best mode, or the one `near` a guess, and the error of each component's mean there."""
     search = _Search(stars, floor, np.random.default_rng(seed))
     low, middle, high = np.percentile(search.momenta, [16, 50, 84], axis=0)
     first = {"fractions": np.ones(1), "means": middle[None], "widths": np.maximum((high - low)[None] / 2, floor)}
-    guesses = [search.refined(first, 10)]
-    for _ in range(components - 1):
-        tried = [search.refined(guess, 12) for guess in search.additions(guesses[0])]
-        guesses = sorted(tried, key=lambda guess: -search.log_density(guess).sum())[:3]
-    return guesses
+    guess = near or search.refined(first, 10)
+    while len(guess["fractions"]) < components:
+        tried = (search.refined(each, 12) for each in search.additions(guess))
+        guess = max(tried, key=lambda each: search.log_density(each).sum())
+    guess = search.refined(guess, 15)
+    precisions = np.einsum("kn,knij->kij", search.shares(guess), [search.precision(width) for width in guess["widths"]])
+    return guess, np.linalg.eigvalsh(precisions)[:, 0] ** -0.5

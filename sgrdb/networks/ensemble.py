@@ -19,6 +19,7 @@ from sgrdb.networks.runtime import device, tensor
 
 SGR, FIELD, BACKGROUND = range(3)
 SHARES = np.array([0.68, 0.26, 0.06])  # of the classes in training
+_JUNK = 0.02  # the background's prior: real catalogues hold about this share of misclassified stars
 _HEADS = [len(TIMES.low), len(RANKS.low), 3]
 _WIDTHS = (FEATURES, 192, 192, 192, sum(_HEADS))
 
@@ -83,7 +84,7 @@ class Ensemble(nn.Module):
 
 def summarise(posteriors: Posteriors, card: EnsembleCard) -> dict[str, np.ndarray]:
     times, ranks, _ = posteriors.of(slice(None))
-    weighted = posteriors.classes.mean(0, dtype=float) / SHARES * [card.sgr_prior, 1 - card.sgr_prior, 1e-3]
+    weighted = posteriors.classes.mean(0, dtype=float) / SHARES * [card.sgr_prior, 1 - card.sgr_prior, _JUNK]
     return {
         **dict(zip(("ts", "ts_error"), TIMES.moments(times), strict=True)),
         **dict(zip(("ts_p16", "ts_p84", "ts_p50"), TIMES.percentiles(times, 0.16, 0.84, 0.5), strict=True)),

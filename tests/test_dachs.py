@@ -1,6 +1,7 @@
 """The TAP route against GAVO's DaCHS, on a PostgreSQL of its own."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -41,7 +42,12 @@ DESCRIPTOR = """<resource schema="gaiaedr3">
 def dachs():
     """Yields a function that loads a table and returns the service's address. PostgreSQL will not run as root."""
     root, database_port, port = Path(tempfile.mkdtemp()), free_port(), free_port()
-    (binaries,) = Path("/usr/lib/postgresql").glob("15/bin")
+    # A private copy, because Debian's pgSphere pairs up its operators in ways that newer PostgreSQL refuses.
+    for part in ("usr/lib/postgresql/15", "usr/share/postgresql/15"):
+        shutil.copytree(Path("/", part), root / part, ignore=shutil.ignore_patterns("bitcode", "man"), ignore_dangling_symlinks=True)
+    for script in (root / "usr/share/postgresql/15/extension").glob("pg_sphere--*.sql"):
+        script.write_text(re.sub(r"(?i),\s*(COMMUTATOR|NEGATOR)\s*=\s*[^,\s)]+", "", script.read_text()))
+    binaries = root / "usr/lib/postgresql/15/bin"
     user = ["setpriv", "--reuid=postgres", "--regid=postgres", "--init-groups"] if os.geteuid() == 0 else []
     group = "postgres" if user else subprocess.check_output(["id", "-gn"], text=True).strip()
     environment = {

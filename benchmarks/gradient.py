@@ -30,7 +30,7 @@ def run(folder: Path) -> Iterator[Row]:
     (seconds, mine), (latent, theirs) = ours(2570), timed(lambda: latent_fit(*members(2570)))
     agree(
         abs(mine.mean() - theirs.mean()) < 0.2 * theirs.std() and abs(mine.std() / theirs.std() - 1) < 0.15,
-        "the slope's posterior",
+        f"the slope is {mine.mean():.4f} +/- {mine.std():.4f}, and {theirs.mean():.4f} +/- {theirs.std():.4f}",
     )
     peer = {"latent NumPyro": 1000 * latent / effective_sample_size(theirs)}
     yield race(

@@ -63,8 +63,8 @@ def run(folder: Path) -> Iterator[Row]:
             for file, column in (("rows.parquet", "vlos"), ("theirs.parquet", velocity))
         )
         agree(np.array_equal(mine, np.where(theirs == -9999, np.nan, theirs), equal_nan=True), "the velocities")
-        row = race(
-            f"Ingest {name}, {rows:,} rows, {path.stat().st_size / 1e9:.1f} GB", ours, peers, 2, f", {memory:.1f} GB"
-        )
+        work, (first, *others) = f"Ingest {name}, {rows:,} rows, {path.stat().st_size / 1e9:.1f} GB", peers.items()
+        row = race(work, ours, dict([first]), 2, f", {memory:.1f} GB")
         yield row._replace(target="2x; 1.5 GB", met=row.met and memory <= 1.5)
+        yield from (race("The same", ours, dict([other]), 2) for other in others)
         path.unlink()

@@ -35,7 +35,7 @@ def run(folder: Path) -> Iterator[Row]:
             stars,
             agama.Potential(
                 type="Multipole",
-                density=lambda x: host.halo_density(*x.T),
+                density=lambda x: host.halo_density(*(x + 1e-9).T),
                 symmetry="Bisymmetric",
                 lmax=4,
                 mmax=4,

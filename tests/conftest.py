@@ -52,9 +52,9 @@ def demo(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def kgiants(tmp_path_factory):
-    """The real K giants, run once through the command line."""
+    """The real K giants, run once through the command line. Their mixture is fitted under `make acceptance`."""
     from tests.helpers import command, kgiant_sources, write_project
 
-    folder = write_project(tmp_path_factory.mktemp("kgiants"), kgiant_sources())
+    folder = write_project(tmp_path_factory.mktemp("kgiants"), kgiant_sources(), mixture={"min_stars": 10**9})
     command("run", "-C", folder)
     return folder

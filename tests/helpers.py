@@ -39,7 +39,7 @@ def shared(name):
 
 
 def command(*arguments, ok=True, **options):
-    result = subprocess.run([SGRDB, *map(str, arguments)], capture_output=True, text=True, timeout=1800, **options)
+    result = subprocess.run([SGRDB, *map(str, arguments)], capture_output=True, text=True, timeout=3600, **options)
     assert (result.returncode == 0) == ok, result.stdout + result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     return result

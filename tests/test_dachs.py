@@ -44,7 +44,9 @@ def dachs():
     root, database_port, port = Path(tempfile.mkdtemp()), free_port(), free_port()
     # A private copy, because Debian's pgSphere pairs up its operators in ways that newer PostgreSQL refuses.
     for part in ("usr/lib/postgresql/15", "usr/share/postgresql/15"):
-        shutil.copytree(Path("/", part), root / part, ignore=shutil.ignore_patterns("bitcode", "man"), ignore_dangling_symlinks=True)
+        shutil.copytree(
+            Path("/", part), root / part, ignore=shutil.ignore_patterns("bitcode", "man"), ignore_dangling_symlinks=True
+        )
     for script in (root / "usr/share/postgresql/15/extension").glob("pg_sphere--*.sql"):
         script.write_text(re.sub(r"(?i),\s*(COMMUTATOR|NEGATOR)\s*=\s*[^,\s)]+", "", script.read_text()))
     binaries = root / "usr/lib/postgresql/15/bin"

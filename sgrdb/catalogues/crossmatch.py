@@ -65,7 +65,7 @@ def match_tables(
     for side in sides:
         if side.failure:
             raise side.failure
-    found = found.take(np.argsort(found["target"].to_numpy()))
+    found = found.take(_sorted(found["target"])[1])
     with ThreadPoolExecutor(2) as pool:
         halves = list(pool.map(_take, [side.reader for side in sides], (found["target"], found["source"])))
     names = [{name.lower() for name in half.column_names} for half in halves]
@@ -81,10 +81,16 @@ def match_tables(
     return Crossmatch(table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced))
 
 
+def _sorted(rows: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """The row numbers in order, and where each came from. Sorting them packed is several times quicker than argsort."""
+    bits = len(rows).bit_length()
+    packed = np.sort(rows.to_numpy() << bits | np.arange(len(rows)))
+    return packed >> bits, packed & (1 << bits) - 1
+
+
 def _take(reader: Reader, rows: pa.ChunkedArray) -> pa.Table:
     """These rows, in this order, holding no more than a batch of the others at a time."""
-    order = np.argsort(rows.to_numpy())
-    ascending, parts, first = rows.to_numpy()[order], [], 0
+    (ascending, order), parts, first = _sorted(rows), [], 0
     for batch in typed_batches(reader):
         start, stop = np.searchsorted(ascending, [first, first + len(batch)])
         parts.append(batch.take(ascending[start:stop] - first))

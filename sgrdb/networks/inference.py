@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 from safetensors.torch import load_file
+from threadpoolctl import threadpool_limits
 
 from sgrdb.dynamics.draws import Observations
 from sgrdb.networks.card import WEIGHTS, Model
@@ -34,7 +35,9 @@ def infer(model: Model, stars: Observations, draws: Draws) -> pa.Table:
     if (card := model.card.ensemble) is None:
         return _as_table(loaded(PaperNetwork(), model).infer(stars, draws))
     network, rows = loaded(Ensemble(card.members), model), 2**16 if device().type == "cuda" else 4096
-    return pa.concat_tables(_as_table(summarise(network.posteriors(chunk, card), card)) for chunk in stars.chunks(rows))
+    with threadpool_limits(1, "blas"):  # numpy's idle threads would spin against torch's
+        results = [summarise(network.posteriors(chunk, card), card) for chunk in stars.chunks(rows)]
+    return pa.concat_tables(map(_as_table, results))
 
 
 def _as_table(results: dict[str, np.ndarray]) -> pa.Table:

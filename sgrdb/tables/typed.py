@@ -1,5 +1,6 @@
 """Tables that are Arrow already, or nearly: Parquet files, and tables in memory."""
 
+import io
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,7 +60,8 @@ class ParquetReader(Reader):
     def _batches(self, names: list[str]) -> Iterator[pa.Table]:
         masks = [f"{name}.mask" for name in names if name in self.masks]  # astropy's way of storing NULL
         with open_bytes(self.path) as stream:
-            file = pq.ParquetFile(stream, pre_buffer=False)
+            # Arrow reads a plain file by itself, without holding Python up.
+            file = pq.ParquetFile(self.path if isinstance(stream, io.BufferedReader) else stream, pre_buffer=False)
             yield pa.table({name: pa.array([], file.schema_arrow.field(name).type) for name in names})
             for batch in file.iter_batches(BATCH_ROWS, columns=names + masks):
                 yield pa.table(

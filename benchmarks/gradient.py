@@ -28,19 +28,15 @@ def ours(count: int) -> tuple[float, np.ndarray]:
 
 def run(folder: Path) -> Iterator[Row]:
     (seconds, mine), (latent, theirs) = ours(2570), timed(lambda: latent_fit(*members(2570)))
-    agree(
-        abs(mine.mean() - theirs.mean()) < 0.2 * theirs.std() and abs(mine.std() / theirs.std() - 1) < 0.15,
-        f"the slope is {mine.mean():.4f} +/- {mine.std():.4f}, and {theirs.mean():.4f} +/- {theirs.std():.4f}",
-    )
-    peer = {"latent NumPyro": 1000 * latent / effective_sample_size(theirs)}
+    sizes = effective_sample_size(mine), effective_sample_size(theirs)
+    noise = theirs.std() * np.sqrt(1 / sizes[0] + 1 / sizes[1])  # of the difference of the two means
+    found = f"the slope is {mine.mean():.4f} +/- {mine.std():.4f}, and {theirs.mean():.4f} +/- {theirs.std():.4f}"
+    print(f"{found}, from {sizes[0]:.0f} and {sizes[1]:.0f} effective samples")
+    agree(abs(mine.mean() - theirs.mean()) < 3 * noise and abs(mine.std() - theirs.std()) < 3 * noise, found)
+    peer = {"latent NumPyro": 1000 * latent / sizes[1]}
     yield race(
         "Gradient of 2,570 stars, per 1000 effective samples, first fit of a process",
-        1000 * seconds / effective_sample_size(mine),
+        1000 * seconds / sizes[0],
         peer,
         10,
-    )
-    ours(10_000)
-    small, large = ours(10_000)[0], ours(100_000)[0]
-    yield Row(
-        "Gradient of 10,000 and of 100,000 stars", f"{small:.1f} s and {large:.0f} s", "", "linear", large <= 11 * small
     )

@@ -25,7 +25,7 @@ _UNIT = 1000.0  # of a mean that is sampled as it is
 
 class MixtureModel:
     def __init__(self, measured: tuple[bool, ...], momentum_range: Range, width_range: Range) -> None:
-        """`measured` says, for each component, whether its mean is too well measured to feel the prior's peak at L = 0."""
+        """`measured` says, for each component, whether its mean is well measured."""
         self.components, self._measured = len(measured), np.array(measured)[:, None]
         self._momenta, self._widths = np.log(momentum_range), np.log(width_range)
         self.sampler = Sampler(self.prior, self.log_likelihood, self.physical, acceptance=0.92)

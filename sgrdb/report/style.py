@@ -53,7 +53,8 @@ def points(axes: Axes, x: np.ndarray, y: np.ndarray, crowd: int | None = None, *
     """Markers shrink and fade as the crowd grows, and become pixels in a PDF when they are many."""
     crowd = max(len(x) if crowd is None else crowd, 1)
     scaled: dict[str, Any] = {"s": np.clip(140 / crowd**0.5, 0.6, 16), "alpha": np.clip(60 / crowd**0.5, 0.25, 0.9)}
-    return axes.scatter(x, y, **scaled | {"linewidths": 0, "rasterized": crowd > 1500} | style)
+    scaled.update({"linewidths": 0, "rasterized": crowd > 1500}, **style)
+    return axes.scatter(x, y, **scaled)
 
 
 def legend(owner: Axes | Figure, **options: Any) -> None:

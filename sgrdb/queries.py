@@ -39,7 +39,10 @@ def run_query(folder: Path, run: int | None, query: str | None, output: Path | N
     """Write the result to a file, show it in a terminal, or send all of it down a pipe as CSV."""
     with open_published(folder, run) as connection:
         try:
-            if query and output is None and not sys.stdout.isatty():
+            if not query and output is None:
+                for name, count, about in connection.execute(sql("contents.sql")).fetchall():
+                    print(f"{name:<18}{'view' if count is None else f'{count:,}':>12}  {about}")
+            elif query and output is None and not sys.stdout.isatty():
                 _print_csv(connection.execute(query))
             elif (rows := connection.sql(query or sql("contents.sql"))) is None:
                 return

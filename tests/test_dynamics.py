@@ -68,7 +68,9 @@ def test_actions_agree_with_agamas():
 
 
 def test_actions_in_a_sphere_are_those_of_direct_quadrature():
-    xv = np.random.default_rng(0).normal(size=(40, 6)) * np.repeat([20, 90], 3)
+    xv = np.random.default_rng(0).normal(size=(200, 6)) * np.repeat([20, 75], 3)
+    xv[:20, 3:] = 0.01 * xv[:20, 3:] + 3 * xv[:20, :3]  # nearly radial
+    xv[20:40, [1, 4]] *= 0.002  # nearly polar
     expected = []
     for point in xv:
         L, r = np.cross(point[:3], point[3:]), np.geomspace(1e-3, 1e4, 200_000)

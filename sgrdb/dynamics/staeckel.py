@@ -97,12 +97,19 @@ def _finish(potential: np.ndarray, w: np.ndarray, turn: int) -> None:
 
 
 @inline
+def _is_blind(w: np.ndarray, turn: int, i: int, extent: float) -> bool:
+    """A bracket that ends on the axis has no value there for a chord to use, so it must be narrower."""
+    return (w[turn + _OUT_VALUE + i] == 0) & (abs(w[turn + _IN + i] - w[turn + _OUT + i]) > 0.005 * extent)
+
+
+@inline
 def _radial_action(potential: np.ndarray, w: np.ndarray) -> None:
     for _ in range(24):  # until the brackets are small beside the orbit's extent
         still_open = 0
         for i in range(_BLOCK):
             extent = w[_OUTER + _IN + i] - w[_INNER + _IN + i]
-            w[_OPEN + i] = is_open = w[_OUTER + _OUT + i] - w[_INNER + _OUT + i] > 1.3 * extent
+            is_wide = w[_OUTER + _OUT + i] - w[_INNER + _OUT + i] > 1.3 * extent
+            w[_OPEN + i] = is_open = is_wide | _is_blind(w, _INNER, i, extent)
             still_open += is_open
         if not still_open:
             break
@@ -110,15 +117,15 @@ def _radial_action(potential: np.ndarray, w: np.ndarray) -> None:
         _halve(potential, w, _OUTER)
     _finish(potential, w, _INNER)
     _finish(potential, w, _OUTER)
-    for i in range(_BLOCK):  # the integral runs over sqrt(a), which resolves the pericentre
-        w[_INNER + i], w[_OUTER + i], w[_JR + i] = np.sqrt(w[_INNER + i]), np.sqrt(w[_OUTER + i]), 0
+    for i in range(_BLOCK):  # the integral runs over the fourth root of a, which resolves the pericentre
+        w[_INNER + i], w[_OUTER + i], w[_JR + i] = np.sqrt(np.sqrt(w[_INNER + i])), np.sqrt(np.sqrt(w[_OUTER + i])), 0
     for k in range(len(_RADIAL_NODES)):
         for i in range(_BLOCK):
-            w[_X + i] = (w[_INNER + i] + (w[_OUTER + i] - w[_INNER + i]) * _RADIAL_NODES[k]) ** 2
+            w[_X + i] = (w[_INNER + i] + (w[_OUTER + i] - w[_INNER + i]) * _RADIAL_NODES[k]) ** 4
         _evaluate(potential, w, False)
         for i in range(_BLOCK):
             a = w[_X + i]
-            square = a * max(w[_VALUE + i], 0.0) / (w[_R + i] ** 2 * (a * a + w[_FOCUS2 + i]))
+            square = 4 * a * np.sqrt(a) * max(w[_VALUE + i], 0.0) / (w[_R + i] ** 2 * (a * a + w[_FOCUS2 + i]))
             w[_JR + i] += _RADIAL_WEIGHTS[k] * (w[_OUTER + i] - w[_INNER + i]) * np.sqrt(square)
 
 
@@ -127,7 +134,7 @@ def _vertical_action(potential: np.ndarray, w: np.ndarray) -> None:
     for _ in range(24):
         still_open = 0
         for i in range(_BLOCK):
-            w[_OPEN + i] = is_open = w[_TOP + _OUT + i] > 1.1 * w[_TOP + _IN + i]
+            w[_OPEN + i] = is_open = (w[_TOP + _OUT + i] > 1.1 * w[_TOP + _IN + i]) | _is_blind(w, _TOP, i, 1.0)
             still_open += is_open
         if not still_open:
             break

@@ -34,7 +34,7 @@ table.write(sys.argv[2], overwrite=True)
 
 def write_survey(path: Path, survey: str, rows: int) -> None:
     rng = np.random.default_rng(0)
-    stars = population(rng, np.full(3, 40_000), np.zeros(3, int), with_streams=False)
+    stars = population(rng, np.full(3, 40_000), np.zeros(3, int), None)
     gaia(stars, rng, 0)
     with fits_file(path, full_schemas()[survey]) as append:
         for first in range(0, rows, 120_000):

@@ -31,7 +31,7 @@ def run(folder: Path) -> Iterator[Row]:
         seconds <= 120 and fitted.facts["status"] == "ok",
     )
 
-    mixture = model((False,) * 4, settings.momentum_range, settings.width_range)
+    mixture = model((None,) * 4, settings.momentum_range, settings.width_range)
 
     @jax.jit
     def likelihood(point: jax.Array) -> jax.Array:

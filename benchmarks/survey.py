@@ -17,7 +17,7 @@ LIKE_BASELINE = (
 
 
 def whole_job(folder: Path, size: float) -> tuple[float, float]:
-    write_demo(folder, size, 0, full_schemas())
+    write_demo(folder, size, 0.3, 0, full_schemas())
     config = folder / "sgrdb.toml"
     config.write_text(config.read_text().replace('truth = "', '# truth = "') + LIKE_BASELINE)
     return measured(SGRDB, "run", "-C", folder)[:2]

@@ -46,16 +46,16 @@ def cli() -> None:
     show_default=True,
     help="Of the real surveys; 1 is 8.7 million spectra.",
 )
+@click.option("--slope", type=click.FloatRange(-1, 1), default=0.3, show_default=True, help="The true one, dex/Gyr.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-def demo(folder: Path, size: float, seed: int) -> None:
+def demo(folder: Path, size: float, slope: float, seed: int) -> None:
     """Write mock surveys with a known truth, and run everything on them."""
     from sgrdb.flows import launch
     from sgrdb.mock.demo import write_demo
-    from sgrdb.mock.population import GRADIENT
 
-    write_demo(folder, size, seed)
+    write_demo(folder, size, slope, seed)
     click.echo(launch.run(folder))
-    click.echo(f"These stars are MOCK. Their true gradient is {GRADIENT['slope']:.3f} dex/Gyr; see the table `truth`.")
+    click.echo(f"These stars are MOCK. Their true gradient is {slope:.3f} dex/Gyr; see the table `truth`.")
 
 
 @cli.command(epilog="Example: sgrdb init -C myproject")

@@ -96,7 +96,7 @@ def test_every_command_has_an_example_and_init_writes_valid_settings(tmp_path):
 
 def test_the_surveys_full_schemas(tmp_path):
     shared("formats/allstar_dr17_hdu1_schema.csv")
-    write_demo(tmp_path, 0.001, 0, full_schemas())
+    write_demo(tmp_path, 0.001, 0.3, 0, full_schemas())
     assert [
         len(open_table(tmp_path / "mock" / name).columns) for name in ("allStar-dr17.fits", "ssppOut-dr12.fits")
     ] == [234, 239]
@@ -109,6 +109,15 @@ def test_the_surveys_full_schemas(tmp_path):
     )
     assert rows.vlos.tolist() == raw["VHELIO_AVG"].tolist()
     assert rows.reason.isna().tolist() == ((raw["EXTRATARG"] < 16) & (raw["ASPCAPFLAG"] == 0)).tolist()
+
+
+@pytest.mark.acceptance
+@pytest.mark.parametrize("slope", [0, 0.15])
+def test_other_slopes_come_back_through_a_whole_run(tmp_path, slope):
+    command("demo", "-C", tmp_path, "--slope", slope)
+    fit = query(tmp_path, "FROM gradient WHERE model = 'ensemble' AND sample = 'all'").iloc[0]
+    print(fit)
+    assert abs(fit.slope - slope) < 2.5 * fit.slope_error < 0.08
 
 
 @pytest.mark.acceptance

@@ -1,7 +1,8 @@
 import jax
 import numpy as np
 import pytest
-from scipy import stats
+from numpyro.infer.util import log_density
+from scipy import integrate, stats
 from scipy.special import logsumexp
 
 from sgrdb.dynamics.draws import Observations
@@ -52,7 +53,7 @@ def test_the_likelihood_is_scipys_even_with_nearly_singular_covariances():
         ]
         expected.append(logsumexp(terms, b=p["fractions"]))
     with jax.enable_x64(True):
-        assert np.asarray(model((False,) * 4, (1, 20_000), (10, 10_000)).log_likelihood(p, stars)) == pytest.approx(
+        assert np.asarray(model((None,) * 4, (1, 20_000), (10, 10_000)).log_likelihood(p, stars)) == pytest.approx(
             expected, abs=1e-8
         )
     assert logsumexp(log_terms(stars, **p), axis=0) == pytest.approx(expected, abs=1e-8)
@@ -60,7 +61,7 @@ def test_the_likelihood_is_scipys_even_with_nearly_singular_covariances():
 
 def test_the_priors_are_the_papers():
     rng = np.random.default_rng(0)
-    p = model((False,), (1, 20_000), (10, 10_000)).physical(
+    p = model((None,), (1, 20_000), (10, 10_000)).physical(
         {"place": rng.normal(size=(5000, 3)), "size": rng.normal(size=(5000, 3))}
     )
     length = np.linalg.norm(p["means"], axis=1)
@@ -70,6 +71,21 @@ def test_the_priors_are_the_papers():
         np.log(p["widths"][:, 0] / 10) / np.log(1000),
     ):
         assert stats.kstest(np.asarray(flat), "uniform").pvalue > 0.001
+
+
+def test_the_prior_is_the_same_when_its_spike_is_spread():
+    """Summed over shells of the sampled point, the prior below a length grows as its logarithm."""
+    mixture, radii = model((32.0,), (1, 20_000), (10, 10_000)), np.geomspace(1e-4, 19, 3000)
+
+    def shell(r):
+        p = {"place": r * np.array([[0.6, 0, 0.8]]), "size": np.zeros((1, 3))}
+        density = jax.numpy.exp(log_density(mixture.prior, (), {}, p)[0]) * (2 * np.pi) ** 1.5
+        return 4 * np.pi * r * r * density, mixture.physical(p)["means"][0, 0] / 0.6
+
+    with jax.enable_x64(True):
+        mass, length = map(np.asarray, jax.vmap(shell)(radii))
+    below = integrate.cumulative_trapezoid(mass, radii, initial=0)
+    assert below == pytest.approx(np.log(length) / np.log(20_000), abs=1e-3)
 
 
 def test_the_evidence_of_a_known_integral():

@@ -26,9 +26,9 @@ class MixtureFit:
 def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> MixtureFit:
     near = as_parameters(published()) if settings.start == "published" else None
     guess, errors = find_mode(stars, settings.components, settings.width_range[0], seed, near)
-    length, (low, high) = np.linalg.norm(guess["means"], axis=1), settings.momentum_range
-    measured = ((length > 5 * errors) | (errors < 5 * low)) & (high - length > 5 * errors)
-    mixture = model(tuple(measured.tolist()), settings.momentum_range, settings.width_range)
+    lengths = np.linalg.norm(guess["means"], axis=1)
+    balls = tuple(_ball(*each, *settings.momentum_range) for each in zip(lengths, errors, strict=True))
+    mixture = model(balls, settings.momentum_range, settings.width_range)
     posterior = mixture.sampler.sample(stars, [mixture.start_at(guess)], seed, settings.warmup, settings.samples)
     draws = _relabelled(posterior.draws)
     varying = draws if settings.components > 1 else {name: draws[name] for name in ("means", "widths")}
@@ -49,6 +49,13 @@ def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> M
             row |= {column: float(np.median(values[..., k])), f"{column}_error": float(np.std(values[..., k], ddof=1))}
         components.append(row)
     return MixtureFit(components, columns, facts)
+
+
+def _ball(length: float, error: float, low: float, high: float) -> float | None:
+    """In steps of two, so that similar samples share machine code."""
+    if high - length < 5 * error:
+        return None
+    return low if length > 6 * error else max(2.0 ** round(math.log2(error / 2)), low)
 
 
 def is_artefact(mean: np.ndarray, width: np.ndarray, floor: float) -> bool:

@@ -1,8 +1,9 @@
 """The mixture in NumPyro.
 
 The priors are the paper's: flat in the fractions, in log |L| and over directions, and in each log width.
-They are written as maps of standard normals, which have no seam at phi = 0 and no edges. That map bends a
-mean that is well measured, so such a mean is sampled as it is, with the same prior as a density.
+In a mean's own coordinates that prior has a spike at L = 0, which NUTS cannot climb. So the mean is a radial
+map of the point that is sampled, which spreads the spike over a ball about as wide as the mean's error and
+leaves the rest alone. A mean that the stars hardly constrain, and each width, is a map of standard normals.
 """
 
 import functools
@@ -19,14 +20,15 @@ from sgrdb.mixture.density import gaussian
 
 Range = tuple[float, float]
 
-
-_UNIT = 1000.0  # of a mean that is sampled as it is
+_UNIT = 1000.0  # of the sampled point, where it is the mean
 
 
 class MixtureModel:
-    def __init__(self, measured: tuple[bool, ...], momentum_range: Range, width_range: Range) -> None:
-        """`measured` says, for each component, whether its mean is well measured."""
-        self.components, self._measured = len(measured), np.array(measured)[:, None]
+    def __init__(self, balls: tuple[float | None, ...], momentum_range: Range, width_range: Range) -> None:
+        """`balls` has, for each component, the scale within which the spike is spread; None if it is unconstrained."""
+        self.components, self._measured = len(balls), np.array([[ball is not None] for ball in balls])
+        self._volumes = np.array([[ball or momentum_range[0]] for ball in balls], float) ** 3
+        self._shifts = np.log(np.expm1(momentum_range[0] ** 3 / self._volumes))
         self._momenta, self._widths = np.log(momentum_range), np.log(width_range)
         self.sampler = Sampler(self.prior, self.log_likelihood, self.physical, acceptance=0.92)
 
@@ -35,7 +37,8 @@ class MixtureModel:
         place = numpyro.sample("place", dist.ImproperUniform(dist.constraints.real, (), shape))
         r = jnp.linalg.norm(place, axis=-1, keepdims=True)
         log_length = jnp.log(self._length(r))
-        flat = -3 * (log_length - np.log(_UNIT)) - np.log(4 * np.pi * np.ptp(self._momenta))
+        jacobian = jax.nn.log_sigmoid(self._depth(r)) + 3 * np.log(_UNIT)
+        flat = jacobian - 3 * log_length - np.log(4 * np.pi * np.ptp(self._momenta))
         flat = jnp.where(log_length < self._momenta[1], flat, -1e9)
         numpyro.factor("place_prior", jnp.where(self._measured, flat, -r * r / 2 - 1.5 * np.log(2 * np.pi)).sum())
         parameters = {"place": place, "size": numpyro.sample("size", dist.Normal(np.zeros(shape), 1))}
@@ -43,9 +46,12 @@ class MixtureModel:
             parameters["fractions"] = numpyro.sample("fractions", dist.Dirichlet(np.ones(self.components)))
         return parameters
 
+    def _depth(self, r: jax.Array) -> jax.Array:
+        return (_UNIT * r) ** 3 / self._volumes + self._shifts
+
     def _length(self, r: jax.Array) -> jax.Array:
-        """Pushed out of the hole that the prior has at L = 0, in a way that keeps volumes."""
-        return jnp.cbrt((_UNIT * r) ** 3 + np.exp(3 * self._momenta[0]))
+        """Within the ball, volume goes as the logarithm of the length; outside it, as the volume of L."""
+        return jnp.cbrt(self._volumes * jax.nn.softplus(self._depth(r)))
 
     def physical(self, p: Parameters) -> Parameters:
         r = jnp.linalg.norm(p["place"], axis=-1, keepdims=True)
@@ -65,7 +71,9 @@ class MixtureModel:
 
         means = np.asarray(physical["means"]) + 1e-3
         length = np.linalg.norm(means, axis=1, keepdims=True)
-        place = means * np.where(self._measured, 1 / _UNIT, chi.ppf(level(length, self._momenta), 3) / length)
+        filled = np.maximum(length, 1.5 * np.exp(self._momenta[0])) ** 3 / self._volumes
+        r = np.cbrt(self._volumes * (filled + np.log(-np.expm1(-filled)) - self._shifts)) / _UNIT
+        place = means / length * np.where(self._measured, r, chi.ppf(level(length, self._momenta), 3))
         size = norm.ppf(level(physical["widths"], self._widths))
         return {"place": place, "size": size, "fractions": physical["fractions"]}
 

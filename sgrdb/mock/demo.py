@@ -25,25 +25,27 @@ _REAL_ROWS = np.array([1_843_200, 733_901, 6_179_327])
 _CHUNK_STARS = 400_000
 _TRUE = ("ra", "dec", "distance", "pmra", "pmdec", "vlos", "mh", "ts")
 
+Schemas = Mapping[str, Mapping[str, Any]]
 
-def write_demo(folder: Path, size: float, seed: int, schemas: Mapping[str, Mapping[str, Any]] | None = None) -> None:
+
+def write_demo(folder: Path, size: float, slope: float, seed: int, schemas: Schemas | None = None) -> None:
     """`size` is a fraction of the real surveys. `schemas` widens the surveys' files to all their real columns."""
     config, marker = folder / "sgrdb.toml", folder / "mock" / "made_with.json"
     if not marker.exists() and (
         config.exists() or (folder / "sgr.duckdb").exists() or any(marker.parent.glob("[!.]*"))
     ):
         raise SgrdbError(f"{folder} holds a project that is not a demo. Name another folder with -C.")
-    made_with = json.dumps({"size": size, "seed": seed, "code": code_digest(__name__)})
+    made_with = json.dumps({"size": size, "slope": slope, "seed": seed, "code": code_digest(__name__)})
     if not marker.exists() or marker.read_text() != made_with:
         (marker.parent / "gaia").mkdir(parents=True, exist_ok=True)
         write_text(marker, "{}")
-        _write_files(marker.parent, size, np.random.default_rng(seed), schemas or {})
+        _write_files(marker.parent, size, slope, np.random.default_rng(seed), schemas or {})
         write_text(marker, made_with)
     if not config.exists():
         write_text(config, (PACKAGE / "starters" / "demo.toml").read_text(encoding="utf-8"))
 
 
-def _write_files(folder: Path, size: float, rng: np.random.Generator, schemas: Mapping[str, Mapping[str, Any]]) -> None:
+def _write_files(folder: Path, size: float, slope: float, rng: np.random.Generator, schemas: Schemas) -> None:
     distant = np.multiply(DISTANT, max(1, 10 * size))
     nearby = np.maximum(size * _REAL_ROWS / 1.12 - distant, size * _REAL_ROWS / 2)
     chunks = math.ceil((nearby.sum() + distant.sum()) / _CHUNK_STARS)
@@ -74,7 +76,7 @@ def _write_files(folder: Path, size: float, rng: np.random.Generator, schemas: M
         sources, stars_so_far, serials = 0, 0, [0, 0, 0]
         for chunk in range(chunks):
             stars = population(
-                rng, (nearby / chunks).astype(int), (distant / chunks).astype(int), with_streams=chunk == 0
+                rng, (nearby / chunks).astype(int), (distant / chunks).astype(int), None if chunk else slope
             )
             rows = gaia(stars, rng, sources)
             for face, append in enumerate(gaia_files):

@@ -11,7 +11,7 @@ from sgrdb.simulation.parameters import SUN
 from sgrdb.simulation.sample import stream_sample
 from sgrdb.simulation.snapshot import OLD_WRAP
 
-GRADIENT = {"slope": 0.3, "intercept": -0.77, "scatter": 0.36}
+INTERCEPT, SCATTER = -0.77, 0.36  # of Sgr's [M/H] against stripping time
 METALLICITIES = {
     "halo": (-1.7, 0.5),
     "gse": (-1.2, 0.35),
@@ -54,8 +54,8 @@ def joined(parts: list[Stars]) -> Stars:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def population(rng: np.random.Generator, nearby: np.ndarray, distant: np.ndarray, with_streams: bool) -> Stars:
-    """`nearby` and `distant` count each survey's field stars."""
+def population(rng: np.random.Generator, nearby: np.ndarray, distant: np.ndarray, slope: float | None) -> Stars:
+    """`nearby` and `distant` count each survey's field stars. With a slope for Sgr, the streams are there too."""
     sample = stream_sample()
     ts, xv = sample["Tstrip"], sample["xv"]
 
@@ -77,7 +77,7 @@ def population(rng: np.random.Generator, nearby: np.ndarray, distant: np.ndarray
         (local_disc, nearby),
         (lambda n: unstripped(*field_stars(n, rng)), distant),
     ]
-    if with_streams:
+    if slope is not None:
         groups += [
             (sgr(ts < OLD_WRAP, "stream"), SGR["old"]),
             (sgr((ts >= OLD_WRAP) & (ts < 0), "stream"), SGR["young"]),
@@ -87,16 +87,14 @@ def population(rng: np.random.Generator, nearby: np.ndarray, distant: np.ndarray
     stars = joined(
         [_observed_by(survey, n, make) for make, counts in groups for survey, n in zip(SURVEYS, counts, strict=True)]
     )
-    stars["mh"] = metallicities(stars["component"], stars["ts"], rng)
+    stars["mh"] = metallicities(stars["component"], stars["ts"], rng, slope or 0)
     stars["component"] = np.where(stars["component"] == "nearby", "disc", stars["component"])
     order = rng.permutation(len(stars["mh"]))
     return {name: values[order] for name, values in stars.items()}
 
 
-def metallicities(
-    component: np.ndarray, ts: np.ndarray, rng: np.random.Generator, slope: float = GRADIENT["slope"]
-) -> np.ndarray:
-    mh = GRADIENT["intercept"] + slope * ts + rng.normal(0, GRADIENT["scatter"], len(ts))
+def metallicities(component: np.ndarray, ts: np.ndarray, rng: np.random.Generator, slope: float) -> np.ndarray:
+    mh = INTERCEPT + slope * ts + rng.normal(0, SCATTER, len(ts))
     for name, (mean, spread) in METALLICITIES.items():
         mh[component == name] = rng.normal(mean, spread, np.count_nonzero(component == name))
     return mh

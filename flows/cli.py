@@ -291,20 +291,15 @@ def train(simulation: str, output: Path, recipe: str, name: str | None, seed: in
 @cli.command(epilog="Example: sgrdb validate --suite suite")
 @click.option("--suite", type=PATH, required=True, metavar="DIR", help="From `sgrdb simulate --suite`.")
 @click.option("--model", default="ensemble", show_default=True, metavar="NAME")
-@click.option(
-    "--other",
-    type=PATH,
-    multiple=True,
-    metavar="FILE",
-    help="Also score on this snapshot, and redo the paper's task on it. Repeatable.",
-)
+@click.option("--other", type=PATH, multiple=True, metavar="FILE", help="Also score on this snapshot. Repeatable.")
+@click.option("--single", type=PATH, multiple=True, metavar="FILE", help="Redo the paper's task on it. Repeatable.")
 @click.option("--mocks", type=click.IntRange(1), default=100, show_default=True, help="For each injected slope.")
-def validate(suite: Path, model: str, other: tuple[Path, ...], mocks: int) -> None:
+def validate(suite: Path, model: str, other: tuple[Path, ...], single: tuple[Path, ...], mocks: int) -> None:
     """Test an ensemble on simulations left out of training; print a table."""
     from sgrdb.validation import table
     from sgrdb.validation.result import markdown
 
-    click.echo(markdown(table.validate(suite, model, other, mocks)), nl=False)
+    click.echo(markdown(table.validate(suite, model, other, single, mocks)), nl=False)
 
 
 def main() -> None:

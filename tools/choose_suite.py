@@ -4,7 +4,8 @@
 
 A linear emulator, fitted to small runs and then to the full ones too, gives each draw of the masses and
 the halo's shape the present place of Sgr that suits it best. Those are run at full size, and must meet
-tools.stream.TOLERANCES.
+tools.stream.TOLERANCES. They are dealt out to the roles in order of when their old wrap was stripped,
+so that each role spans the same range.
 """
 
 import itertools
@@ -32,8 +33,8 @@ RANGES = {
     "dark_mass": (2.8e9, 4.8e9), "friction": (3.5, 7),
 }  # fmt: skip
 SHIFTS = np.array([0.7, 0.3, 0.4, 7, 3, 7])  # of Sgr's position and velocity: about a 3% error in its distance
-ROLES = ["train", "test", "train", "calibrate", "train", "test", "train"] * 4
-SMALL_RUNS, DRAWS = 64, 512
+ROLES = ["train", "test", "train", "calibrate", "train", "test", "train"] * 9
+SMALL_RUNS, DRAWS = 64, 2048
 Runs = list[tuple[np.ndarray, np.ndarray]]
 SIZE = {"stars": 80_000, "dark_particles": 60_000, "steps": 576}
 
@@ -84,7 +85,7 @@ def suited(emulator: np.ndarray, point: np.ndarray) -> np.ndarray:
 
 
 def main(members_file: Path, folder: Path) -> None:
-    members, kept, full = read_members(members_file), list[dict[str, Any]](), Runs()
+    members, kept, full = read_members(members_file), list[tuple[float, dict[str, Any]]](), Runs()
     points = 2 * qmc.Sobol(len(RANGES) + 6, rng=0).random(DRAWS) - 1
     waiting = enumerate(points, 1)
     with ProcessPoolExecutor() as pool:
@@ -96,7 +97,7 @@ def main(members_file: Path, folder: Path) -> None:
             emulator = fit_emulator(small, full)
             tuned = ((suited(emulator, point), seed) for seed, point in waiting)
             promising = (each for each in tuned if np.abs(np.r_[1, each[0]] @ emulator).max() < 0.8)
-            if not (batch := list(itertools.islice(promising, 4 if full else 24))):
+            if not (batch := list(itertools.islice(promising, 8 if full else 16))):
                 sys.exit("Too few draws fit. Raise DRAWS.")
             drawn = [settings_at(*each) for each in batch]
             for (point, _), values, found in zip(
@@ -104,11 +105,11 @@ def main(members_file: Path, folder: Path) -> None:
             ):
                 print(f"s{values['seed']:03}: {np.abs(found).max():.2f}", file=sys.stderr)
                 full.append((point, found))
-                kept += [values] if np.abs(found).max() <= 1 else []
+                kept += [(found[-1], values)] if np.abs(found).max() <= 1 else []
     print("# Variations of the fiducial simulation that fit the observed stream. Made by tools/choose_suite.py.")
-    for number, values in enumerate(kept):
-        print(f"\n[{ROLES[number % len(ROLES)]}.s{values['seed']:03}]")
-        print("\n".join(f"{name} = {json.dumps(value)}" for name, value in values.items()))
+    for role, (_, values) in zip(ROLES, sorted(kept[: len(ROLES)], key=lambda each: each[0]), strict=True):
+        settings = ", ".join(f"{name} = {json.dumps(value)}" for name, value in values.items())
+        print(f"{role}.s{values['seed']:03} = {{{settings}}}")
 
 
 if __name__ == "__main__":

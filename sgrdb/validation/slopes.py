@@ -12,6 +12,8 @@ from sgrdb.simulation.snapshot import Snapshot
 from sgrdb.validation.mocks import field_pool, mock_members, stream_pool
 from sgrdb.validation.result import Result
 
+Case = tuple[float, float]  # the slope, and the correlation of the distance and [M/H] errors
+
 
 def simulation_error(
     network: Ensemble, card: EnsembleCard, snapshots: list[Snapshot], rng: np.random.Generator
@@ -25,14 +27,12 @@ def simulation_error(
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def recovered(
-    model: Model, snapshot: Snapshot, slope: float, mocks: int, correlation: float, seed: int
-) -> list[tuple[float, float]]:
-    """The slope and its total error in each of several mocks, which differ in the old wrap's share."""
+def recovered(model: Model, snapshot: Snapshot, cases: list[Case], seed: int) -> list[tuple[float, float]]:
+    """The slope and its total error in a mock of each case. The mocks differ in the old wrap's share."""
     assert model.card.ensemble
     rng, network = np.random.default_rng(seed), loaded(Ensemble(model.card.ensemble.members), model)
     stream, field, found = stream_pool(snapshot, 40_000, rng), field_pool(60_000, rng), []
-    for _ in range(mocks):
+    for slope, correlation in cases:
         stars = mock_members(
             stream, field, slope, 2500, rng, old_factor=2 ** rng.uniform(-1, 1), correlation=correlation
         )

@@ -1,5 +1,6 @@
 """`sgrdb validate`: an ensemble against simulations that it has never seen."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -26,11 +27,14 @@ from sgrdb.validation.mocks import OTHER_SAUSAGE, OTHER_SMOOTH, passes_cuts
 from sgrdb.validation.result import Result
 
 
-def validate(suite: Path, model_name: str, others: tuple[Path, ...], mocks: int) -> Iterator[Result]:
+def validate(
+    suite: Path, model_name: str, others: tuple[Path, ...], singles: tuple[Path, ...], mocks: int
+) -> Iterator[Result]:
     model, rng = find_model(model_name), np.random.default_rng(0)
     if (card := model.card.ensemble) is None:
         raise SgrdbError(f"'{model_name}' is not an ensemble. Name one, or leave --model out.")
-    tests, outside = read_suite(suite, "test"), [read_snapshot(path) for path in others]
+    tests = read_suite(suite, "test")
+    outside, alone = ([read_snapshot(path) for path in paths] for paths in (others, singles))
     models = {"ensemble": model} | {name: find_model(name) for name in ("paper", "paper-noisy")}
     with working("stripping times"):
         yield from times.errors(models, tests, f"{len(tests)} left-out simulations", rng)
@@ -39,7 +43,7 @@ def validate(suite: Path, model_name: str, others: tuple[Path, ...], mocks: int)
         yield from times.coverage(loaded(Ensemble(card.members), model), card, tests, rng)
         yield _contamination(model, tests, rng)
     yield from _recoveries(model, tests, mocks)
-    for snapshot in outside:
+    for snapshot in alone:
         yield times.papers_task(snapshot, rng)
 
 
@@ -64,18 +68,17 @@ def _on_one_core(*arguments: Any) -> list[tuple[float, float]]:
 
 
 def _recoveries(model: Model, snapshots: list[Snapshot], mocks: int) -> Iterator[Result]:
-    cases = [(0, 0, mocks), (0.15, 0, mocks), (0.3, 0, mocks), (0.3, 0.5, mocks // 6), (0.3, -0.5, mocks // 6)]
+    few = -(-mocks // 4)
+    counts = {(0, 0): mocks, (0.15, 0): mocks, (0.3, 0): mocks, (0.3, 0.5): few, (0.3, -0.5): few}
+    cases = [case for case, count in counts.items() for _ in range(count)]
+    shares, found = [cases[k :: len(snapshots)] for k in range(len(snapshots))], defaultdict(list)
     with dask_client(Compute()) as client, working("injected slopes", len(cases)) as advance:
-        placed = client.scatter(snapshots, hash=False)
         futures = [
-            [
-                client.submit(_on_one_core, model, snapshot, slope, len(share), correlation, 100 * case + k)
-                for k, (snapshot, share) in enumerate(
-                    zip(placed, np.array_split(range(max(count, 1)), len(placed)), strict=True)
-                )
-            ]
-            for case, (slope, correlation, count) in enumerate(cases)
+            client.submit(_on_one_core, model, client.scatter(snapshot, hash=False), share, seed)
+            for seed, (snapshot, share) in enumerate(zip(snapshots, shares, strict=True))
         ]
-        for (slope, correlation, _), parts in zip(cases, futures, strict=True):
-            yield slopes.recovery(slope, correlation, np.array([fit for part in client.gather(parts) for fit in part]))
-            advance(1)
+        for share, future in zip(shares, futures, strict=True):
+            for case, fit in zip(share, future.result(), strict=True):
+                found[case].append(fit)
+            advance(len(share))
+    return (slopes.recovery(*case, np.array(found[case])) for case in counts)

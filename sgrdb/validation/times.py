@@ -101,7 +101,7 @@ def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
             network,
             lambda: batch(np.concatenate([rng.choice(wrap, 20_000) for wrap in wraps]), 0.02),
             batch(validation),
-            epochs=100,
+            epochs=25,
             batch_size=512,
             rate=4e-3,
         )

@@ -68,7 +68,7 @@ class Stripping(Section):
 class Sampling(Section):
     min_stars: int = Field(30, ge=5, description="A smaller sample is not fitted")
     warmup: int = Field(100, ge=1, le=100_000, description="NUTS warm-up steps in each of four chains")
-    samples: int = Field(300, ge=4, le=100_000, description="Draws kept from each chain")
+    samples: int = Field(300, ge=4, le=100_000, description="Draws kept from each chain in a round")
 
 
 class Gradient(Sampling):
@@ -86,7 +86,7 @@ class Volume(Section):
 
 class Mixture(Volume, Sampling):
     min_stars: int = Field(500, ge=50, description="With fewer stars, the published parameters are used")
-    samples: int = Field(200, ge=4, le=100_000, description="Draws kept from each chain")
+    samples: int = Field(200, ge=4, le=100_000, description="Draws kept from each chain in a round")
     components: int = Field(4, ge=1, le=8, description="Gaussians in the mixture")
     momentum_range: PositiveRange = Field((1, 20_000), description="Prior of each mean's length, kpc km/s")
     width_range: PositiveRange = Field((10, 10_000), description="Prior of each width, kpc km/s")

@@ -157,9 +157,28 @@ def test_the_shipped_suite_fits_the_stream(suite):
         assert (np.abs(differences(snapshot.columns, members)) <= TOLERANCES).all(), snapshot.name
 
 
-@pytest.mark.acceptance
-@pytest.mark.xfail(reason="missed targets: see docs/validation.md", raises=AssertionError)
-def test_the_ensemble_passes_validation(suite):
-    table = command("validate", "--suite", suite, "--other", shared("reference/resimulated_stars.txt.gz")).stdout
+@pytest.fixture(scope="module")
+def validation(suite, tmp_path_factory):
+    """The rows of `sgrdb validate` that have a target."""
+    large = tmp_path_factory.mktemp("large") / "million.parquet"
+    command("simulate", "-o", large, "--set", "stars=1000000")
+    other = shared("reference/resimulated_stars.txt.gz")
+    table = command("validate", "--suite", suite, "--other", other, "--single", large).stdout
     print(table)
-    assert table.count("| met |") >= 15 and "missed" not in table
+    return [row for row in table.splitlines() if row.endswith(("| met |", "| **missed** |"))]
+
+
+MISSED = ("15% distance errors", "P(old wrap) 0 to 0.1")
+
+
+@pytest.mark.acceptance
+def test_the_ensemble_passes_validation(validation):
+    rows = [row for row in validation if not any(check in row for check in MISSED)]
+    assert len(rows) == 13 and [row for row in rows if "missed" in row] == []
+
+
+@pytest.mark.acceptance
+@pytest.mark.xfail(reason="a missed target: see docs/validation.md", raises=AssertionError)
+@pytest.mark.parametrize("check", MISSED)
+def test_the_ensembles_other_targets(validation, check):
+    assert all(row.endswith("| met |") for row in validation if check in row)

@@ -26,6 +26,7 @@ from sgrdb.files import cache_folder
 from sgrdb.threads import thread_budget
 
 CHAINS = 4
+_MAX_R_HAT, _MAX_ROUNDS = 1.05, 4
 _BLOCK = 512
 
 Parameters = dict[str, Any]
@@ -44,7 +45,7 @@ class Posterior:
             r_hat = float(np.max([np.max(split_gelman_rubin(values)) for values in self.draws.values()]))
             ess = float(np.min(effective_sample_size(self.draws[name])))
         count = np.prod(self.draws[name].shape[:2])
-        converged = r_hat < 1.05 and ess > 200 and self.divergences <= 0.01 * count
+        converged = r_hat < _MAX_R_HAT and ess > 200 and self.divergences <= 0.01 * count
         numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
         return numbers | {"status": "ok" if converged else "not converged", "divergences": self.divergences}
 
@@ -99,7 +100,11 @@ class Sampler:
         )
         return value + prior, pull_back(gradient)[0] + prior_gradient
 
-    def _run_chain(self, key: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int) -> Any:
+    def _run_chain(
+        self, key: jax.Array, origin: jax.Array, mode: jax.Array, root: jax.Array, data: Any, warmup: int, samples: int
+    ) -> Any:
+        """The points, in whitened coordinates, and the number of divergences."""
+
         @jax.custom_vjp
         def energy(point: jax.Array) -> jax.Array:
             return self._energy_and_gradient(point, *data)[0]
@@ -108,40 +113,44 @@ class Sampler:
             lambda point: self._energy_and_gradient(point, *data), lambda gradient, scale: (scale * gradient,)
         )
         start, step = hmc(lambda white: energy(mode + root @ white), algo="NUTS")
-        key, spread = jax.random.split(key)
         first = start(
-            jax.random.normal(spread, mode.shape), warmup, step_size=0.3, adapt_mass_matrix=False,
+            origin, warmup, step_size=0.3, adapt_mass_matrix=False,
             target_accept_prob=self._acceptance, max_tree_depth=8, rng_key=key,
         )  # fmt: skip
 
         def advance(state: Any, _: None) -> Any:
             state = step(state)
-            return state, (mode + root @ state.z, state.diverging)
+            return state, (state.z, state.diverging)
 
         points, diverging = jax.lax.scan(advance, first, length=warmup + samples)[1]
         return points[warmup:], diverging[warmup:].sum()
 
     def sample(self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int) -> Posterior:
-        """Sample around the best of the modes that the starts lead to."""
+        """Sample around the best of the modes that the starts lead to. Chains that disagree go on for more rounds."""
         with _float64():
             data = _in_blocks(stars)
             mode = self._mode(data, starts)
             root = self._whitening(data, mode)
-            keys = jax.random.split(jax.random.key(seed), CHAINS)
-            chain = self._chain.lower(keys[0], mode, root, data, warmup=warmup, samples=samples).compile()
+            keys = jax.random.split(jax.random.key(seed), (_MAX_ROUNDS, CHAINS))
+            origins = np.random.default_rng(seed).standard_normal((CHAINS, len(mode)))
+            chain = self._chain.lower(keys[0, 0], mode, mode, root, data, warmup=warmup, samples=samples).compile()
 
-            def run(key: jax.Array) -> Any:
-                with _float64():
-                    return jax.device_get(chain(key, mode, root, data))
+        def run(key: jax.Array, origin: np.ndarray) -> Any:
+            with _float64():
+                return jax.device_get(chain(key, origin, mode, root, data))
 
+        white, divergences = np.empty((CHAINS, 0, len(mode))), 0
+        for round_keys in keys:
             with ThreadPoolExecutor(thread_budget()) as pool:
-                chains = list(pool.map(run, keys))
-            points = np.concatenate([each for each, _ in chains])
-            draws = self._constrain_all(points)
-        shaped = {
-            name: np.asarray(values).reshape(CHAINS, samples, *values.shape[1:]) for name, values in draws.items()
-        }
-        return Posterior(shaped, sum(int(count) for _, count in chains), points)
+                more, counts = zip(*pool.map(run, round_keys, origins), strict=True)
+            white, divergences = np.concatenate([white, more], axis=1), divergences + int(sum(counts))
+            points, origins = mode + white.reshape(-1, len(mode)) @ root.T, white[:, -1]
+            with _float64(), np.errstate(all="ignore"):
+                found = jax.device_get(self._constrain_all(points))
+                draws = {name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in found.items()}
+                if not any(np.any(split_gelman_rubin(values) >= _MAX_R_HAT) for values in draws.values()):
+                    break
+        return Posterior(draws, divergences, points)
 
     def best(self, stars: Stars, starts: list[Parameters]) -> Parameters:
         """The best of the modes that the starts lead to."""

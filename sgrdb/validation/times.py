@@ -99,7 +99,7 @@ def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
         # A slight blur keeps it from learning the few old particles by heart.
         fit(
             network,
-            lambda: batch(np.concatenate([rng.choice(wrap, 20_000) for wrap in wraps]), 0.02),
+            lambda: batch(np.concatenate([rng.choice(wrap, 5 * len(wraps[0])) for wrap in wraps]), 0.02),
             batch(validation),
             epochs=25,
             batch_size=512,

@@ -1,6 +1,5 @@
 # Needs SGRDB_PROJECT (a folder that uid 1000 can write), POSTGRES_PASSWORD (letters and digits) and
 # PREFECT_AUTH (user:password). In that project's sgrdb.toml: [compute] scheduler = "tcp://scheduler:8786".
-name: sgrdb
 
 x-sgrdb: &sgrdb
   build: { context: .., dockerfile: infra/Dockerfile }

@@ -113,11 +113,16 @@ def test_the_surveys_full_schemas(tmp_path):
 
 @pytest.mark.acceptance
 @pytest.mark.parametrize("slope", [0, 0.15])
-def test_other_slopes_come_back_through_a_whole_run(tmp_path, slope):
-    command("demo", "-C", tmp_path, "--slope", slope)
-    fit = query(tmp_path, "FROM gradient WHERE model = 'ensemble' AND sample = 'all'").iloc[0]
-    print(fit)
-    assert abs(fit.slope - slope) < 2.5 * fit.slope_error < 0.08
+def test_other_slopes_come_back_through_whole_runs(tmp_path, slope):
+    fits = []
+    for seed in range(4):
+        write_demo(folder := tmp_path / str(seed), 0.005, slope, seed)
+        with (folder / "sgrdb.toml").open("a") as config:
+            config.write("[stripping]\nalso = []\n[mixture]\nmin_stars = 1_000_000\n[report]\nwrite = false\n")
+        command("run", "-C", folder)
+        fits.append(query(folder, "SELECT slope, slope_error FROM gradient WHERE sample = 'all'").iloc[0])
+    print(fits := pd.DataFrame(fits))
+    assert abs(fits.slope.mean() - slope) < 2.5 * fits.slope_error.mean() / np.sqrt(len(fits)) < 0.04
 
 
 @pytest.mark.acceptance

@@ -2,6 +2,7 @@
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -51,6 +52,17 @@ def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.match_substring_regex(column, FORMULA), pc.binary_join_element_wise("'", column, ""), column)
 
 
+def _write_votable(table: Any, path: Path) -> None:
+    from astropy.io import votable
+
+    document = votable.from_table(table)
+    for field in document.iter_fields_and_params():
+        if field.datatype == "bit":  # astropy's choice, which TOPCAT cannot read from a binary table
+            field.datatype = "boolean"
+            field.converter = votable.converters.get_converter(field, {})
+    document.to_xml(str(path), tabledata_format="binary2")
+
+
 def _write_with_astropy(table: pa.Table, scratch: Path, path: Path) -> None:
     ending, result = path.suffix.lower(), to_astropy(table)
     for name, column in list(result.columns.items()):
@@ -61,10 +73,12 @@ def _write_with_astropy(table: pa.Table, scratch: Path, path: Path) -> None:
             result[name] = column.astype(str)
         elif ending == ".fits" and column.unit == "dex":  # FITS has no such unit
             column.unit = None
-    options = {"tabledata_format": "binary2"} if ending == ".vot" else {}
     try:
         with warnings.catch_warnings(action="ignore"):
-            result.write(scratch, format=_THROUGH_ASTROPY[ending], **options)
+            if ending == ".vot":
+                _write_votable(result, scratch)
+            else:
+                result.write(scratch, format=_THROUGH_ASTROPY[ending])
     except UnicodeError:
         raise SgrdbError(
             f"{path}: FITS holds only ASCII text, and this table has more. Use .parquet or .ecsv."

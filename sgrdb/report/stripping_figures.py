@@ -225,7 +225,7 @@ def corner(results: Results) -> Figure:
         grid[-1, k].set_xlabel(label)
         grid[k, 0].set_ylabel(label if k else "")
         grid[k, k].set_yticks([])
-        grid[-1, k].locator_params(axis="x", nbins=3)
+        grid[-1, k].locator_params(axis="x", nbins=3, steps=[1, 2, 5])
     grid[2, 1].sharey(grid[2, 0])
     grid[2, 1].tick_params(labelleft=False)
     for axes in grid[np.triu_indices(3, 1)]:

@@ -157,11 +157,13 @@ def test_the_evidence_agrees_with_plain_nested_sampling():
 def test_a_mock_in_phase_space_shows_the_artefact():
     rng, sample = np.random.default_rng(3), stream_sample()
     xv, kinds = field.field_stars(25_000, rng)
-    xv = np.vstack([xv, rng.choice(sample["xv"][sample["Tstrip"] < 0], 1100, replace=False), field.orphan(120, rng)])
+    odds = np.where(sample["Tstrip"] < 0, sample["weight"], 0).astype(float)  # the wraps in their simulated proportions
+    xv = np.vstack([xv, rng.choice(sample["xv"], 1100, replace=False, p=odds / odds.sum()), field.orphan(120, rng)])
     kinds = np.r_[kinds, ["sgr"] * 1100, ["orphan"] * 120]
     table = momenta(observed(xv, rng), Mixture(), Draws())
     inside = table["in_mixture_sample"].to_numpy()
-    fit = fit_mixture(as_arrays(table.filter(inside)), Mixture(), 0)
+    # This halo is far from Gaussian and takes two components, so Orphan needs a fifth.
+    fit = fit_mixture(as_arrays(table.filter(inside)), Mixture(components=5), 0)
     rows = {row["component"]: row for row in fit.components}
     L = np.cross(xv[:, :3], xv[:, 3:])
     for name in ("sgr", "orphan", "gse", "halo"):

@@ -8,7 +8,6 @@ import sgrdb
 from benchmarks.harness import SGRDB, Row, agree, installed, measured, race
 from benchmarks.schemas import full_schemas
 from sgrdb.mock.demo import write_demo
-from sgrdb.project import Project
 
 # Only what the baseline does: the paper's model, with no mixture fit and no report.
 LIKE_BASELINE = (
@@ -47,7 +46,6 @@ def run(folder: Path) -> Iterator[Row]:
     )
     row = race(work.format(**rows), seconds, peers, 5, f", {memory:.1f} GB")
     yield row._replace(target="5x; 300 s; 4 GB", met=row.met and seconds <= 300 and memory <= 4)
-    print(Project(full).runs()[-1]["timings"])
 
     config = full / "sgrdb.toml"
     config.write_text(config.read_text().replace('preset = "segue-dr12"', 'preset = "segue-dr12"\nsentinels = [-9999]'))

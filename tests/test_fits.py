@@ -41,7 +41,7 @@ def test_an_injected_line_comes_back_and_a_bad_fit_gives_no_slope():
     for name, truth in {"slope": 0.3, "intercept": -0.77, "scatter": 0.36}.items():
         assert abs(fit.facts[name] - truth) < 3 * fit.facts[f"{name}_error"] < 0.07
     assert fit.draws["slope"].dtype == np.float64
-    short = paper_gradient(stars, Sampling(warmup=2, samples=6), 0).facts
+    short = paper_gradient(stars, Sampling(warmup=1, samples=4), 0).facts
     assert short["status"] == "not converged" and "slope" not in short
 
 

@@ -26,7 +26,7 @@ from sgrdb.files import cache_folder
 from sgrdb.threads import thread_budget
 
 CHAINS = 4
-_MAX_R_HAT, _MAX_ROUNDS = 1.05, 4
+_MAX_ROUNDS = 8
 _BLOCK = 512
 
 Parameters = dict[str, Any]
@@ -36,16 +36,16 @@ Stars = dict[str, Any]
 @dataclass(frozen=True)
 class Posterior:
     draws: dict[str, np.ndarray]  # (chain, draw, ...)
+    main: str
     divergences: int
     points: np.ndarray  # (all draws, dimension), unconstrained
 
-    def diagnostics(self, name: str) -> dict[str, Any]:
-        """R-hat is the worst of all parameters; the effective size is that of `name`."""
+    def diagnostics(self) -> dict[str, Any]:
+        """R-hat is the worst of all parameters that are not constants; the effective size is that of the main one."""
         with np.errstate(all="ignore"):
-            r_hat = float(np.max([np.max(split_gelman_rubin(values)) for values in self.draws.values()]))
-            ess = float(np.min(effective_sample_size(self.draws[name])))
-        count = np.prod(self.draws[name].shape[:2])
-        converged = r_hat < _MAX_R_HAT and ess > 200 and self.divergences <= 0.01 * count
+            r_hat = float(np.max([np.max(split_gelman_rubin(each)) for each in self.draws.values() if np.ptp(each)]))
+            ess = float(np.min(effective_sample_size(self.draws[self.main])))
+        converged = r_hat < 1.05 and ess > 200 and self.divergences <= 0.01 * len(self.points)
         numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
         return numbers | {"status": "ok" if converged else "not converged", "divergences": self.divergences}
 
@@ -53,7 +53,7 @@ class Posterior:
 class Sampler:
     """`prior()` is a NumPyro model; `log_likelihood(parameters, stars)` gives one value for each star.
 
-    The parameters are the prior's sites or, with `derive`, a function of them.
+    The parameters are the prior's sites or, with `derive`, a function of them. `main` names the one of interest.
     """
 
     def __init__(
@@ -62,6 +62,7 @@ class Sampler:
         log_likelihood: Callable[[Parameters, Stars], jax.Array],
         derive: Callable[[Parameters], Parameters] = dict,
         acceptance: float = 0.85,
+        main: str = "slope",
     ) -> None:
         if not jax.config.values["jax_compilation_cache_dir"]:  # machine code suits one processor only
             jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax") / socket.gethostname()))
@@ -71,7 +72,7 @@ class Sampler:
             sites = handlers.trace(handlers.substitute(prior, substitute_fn=_anywhere)).get_trace()
             self._supports = {name: site["fn"].support for name, site in sites.items() if _is_parameter(site)}
             self._unravel = ravel_pytree(self._free({name: sites[name]["value"] for name in self._supports}))[1]
-        self._acceptance = acceptance
+        self._acceptance, self._main = acceptance, main
         self._energy = jax.jit(self._energy_and_gradient)
         self._value = jax.jit(lambda *arguments: self._energy_and_gradient(*arguments)[0])
         self._chain = jax.jit(self._run_chain, static_argnames=("warmup", "samples"))
@@ -126,7 +127,7 @@ class Sampler:
         return points[warmup:], diverging[warmup:].sum()
 
     def sample(self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int) -> Posterior:
-        """Sample around the best of the modes that the starts lead to. Chains that disagree go on for more rounds."""
+        """Sample around the best of the modes that the starts lead to. Chains go on in rounds until they converge."""
         with _float64():
             data = _in_blocks(stars)
             mode = self._mode(data, starts)
@@ -145,12 +146,13 @@ class Sampler:
                 more, counts = zip(*pool.map(run, round_keys, origins), strict=True)
             white, divergences = np.concatenate([white, more], axis=1), divergences + int(sum(counts))
             points, origins = mode + white.reshape(-1, len(mode)) @ root.T, white[:, -1]
-            with _float64(), np.errstate(all="ignore"):
+            with _float64():
                 found = jax.device_get(self._constrain_all(points))
-                draws = {name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in found.items()}
-                if not any(np.any(split_gelman_rubin(values) >= _MAX_R_HAT) for values in draws.values()):
-                    break
-        return Posterior(draws, divergences, points)
+            draws = {name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in found.items()}
+            posterior = Posterior(draws, self._main, divergences, points)
+            if posterior.diagnostics()["status"] == "ok":
+                break
+        return posterior
 
     def best(self, stars: Stars, starts: list[Parameters]) -> Parameters:
         """The best of the modes that the starts lead to."""

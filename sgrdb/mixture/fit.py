@@ -31,8 +31,7 @@ def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> M
     mixture = model(balls, settings.momentum_range, settings.width_range)
     posterior = mixture.sampler.sample(stars, [mixture.start_at(guess)], seed, settings.warmup, settings.samples)
     draws = _relabelled(posterior.draws)
-    varying = draws if settings.components > 1 else {name: draws[name] for name in ("means", "widths")}
-    facts = replace(posterior, draws=varying).diagnostics("means")
+    facts = replace(posterior, draws=draws).diagnostics()
     if settings.evidence:
         value, error = log_evidence(mixture.sampler.energy_of(stars), posterior.points, seed)
         # Each order of the components' labels is another copy of the mode.

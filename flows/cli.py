@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from sgrdb.errors import SgrdbError
+from sgrdb.garbage import collect_rarely
 
 PATH = click.Path(path_type=Path)
 in_folder = click.option(
@@ -305,6 +306,7 @@ def validate(suite: Path, model: str, other: tuple[Path, ...], single: tuple[Pat
 def main() -> None:
     """Failure is a short message and a non-zero exit. SGRDB_TRACEBACK=1 shows where it came from."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    collect_rarely()
     try:
         cli()
     except Exception as error:

@@ -15,7 +15,7 @@ from filelock import Timeout
 from sgrdb.digests import digest
 from sgrdb.errors import SgrdbError
 from sgrdb.files import write_text
-from sgrdb.flows.server import keep_quiet, own_server, serving_lock, wait_for
+from sgrdb.flows.server import PROCESS, keep_quiet, own_server, serving_lock, wait_for
 from sgrdb.progress import console
 from sgrdb.project import Project
 
@@ -67,7 +67,7 @@ async def _until_stopped(runner: "Runner") -> None:
     await stop.wait()
     if serving.done():
         serving.result()
-    await asyncio.to_thread(_stop_children, spare="sgrdb.flows.server")
+    await asyncio.to_thread(_stop_children, spare=PROCESS)
     serving.cancel()
     await asyncio.wait([serving], timeout=10)
 

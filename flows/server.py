@@ -8,7 +8,6 @@ import secrets
 import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ _QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_ROOT_LEVEL": "CRITICAL",
 }
+PROCESS = "sgrdb.flows.server_process"
 TEMPORARY = "SGRDB_TEMPORARY_SERVER"  # set while the server is one that nobody can watch
 
 Wait = Callable[[], None]  # returns when the server answers
@@ -78,13 +78,14 @@ def own_server(project: Project, host: str, port: int) -> Iterator[Wait]:
     os.environ.update({"PREFECT_HOME": str(home), "PREFECT_API_URL": f"{origin}/api"})
     settings = {
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,  # by default, any web page could use it
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(TEMPORARY not in os.environ),
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
     }
     with listener, (home / "server.log").open("w") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno())],
+            [sys.executable, "-P", "-m", PROCESS, str(listener.fileno())],
             env=settings | dict(os.environ), pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True,
         )  # fmt: skip
@@ -115,20 +116,3 @@ def _answers(url: str, seconds: float, is_alive: Callable[[], bool]) -> bool:
         except httpx.HTTPError:
             time.sleep(0.1)
     return False
-
-
-def _serve(listener: int) -> None:
-    def follow_parent() -> None:
-        os.read(0, 1)
-        os._exit(0)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-    import uvicorn
-    from prefect.server.api.server import create_app
-
-    app = create_app(ephemeral=TEMPORARY in os.environ, final=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([socket.socket(fileno=listener)])
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]))

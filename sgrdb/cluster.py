@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from sgrdb.errors import SgrdbError
+from sgrdb.garbage import collect_rarely
 from sgrdb.settings import Compute
 from sgrdb.store import Job, execute
 from sgrdb.threads import cores
 
 _CONFIG = {
     "distributed.worker.multiprocessing-method": "spawn",  # forking after torch or JAX has started can deadlock
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,  # or each batch's memory is mapped anew
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.worker-ttl": None,  # a compiled kernel can hold a worker for minutes
 }
@@ -48,6 +51,7 @@ def dask_client(compute: Compute, scratch: Path | None = None) -> Iterator[Any]:
             silence_logs=logging.CRITICAL,
         )
     with cluster, Client(cluster, set_as_default=False) as client:
+        client.run(collect_rarely)
         yield client
 
 

@@ -1,6 +1,7 @@
 """`sgrdb explain`: one star's way through every match and cut of a run."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sgrdb.plan.state import State
 from sgrdb.project import Project, Run
 from sgrdb.published import define_tables, stored
 from sgrdb.sources import Source
+from sgrdb.stages.surveys import numbered_spectra
 from sgrdb.tables.formats import open_table
 
 Row = dict[str, Any]
@@ -52,10 +54,9 @@ def explain(project: Project, name: str, number: int | None) -> str:
     name, lines = name.strip().removeprefix("Gaia DR3 ").removeprefix("Gaia EDR3 "), list[str]()
     with session() as db:
         define_tables(db, store, run, [], "VIEW")
-        for stage, file in (("candidates", "spectra"), ("quality", "judged")):
-            for index, (_, key) in enumerate(run["outputs"][stage]):
-                db.view(f"{file}_{index}", stored(store, [f"{key}/{file}.parquet"]))
         indices = range(len(run["surveys"]))
+        for index in indices:
+            _define_survey(db, store, run, index)
         named = " UNION ".join(f"SELECT source_id FROM judged_{i} WHERE survey_id = $name" for i in indices)
         ids = [
             each
@@ -74,6 +75,20 @@ def explain(project: Project, name: str, number: int | None) -> str:
     return "\n".join([f"{name} in run {run['run']}{' (MOCK data)' if run['settings']['mock'] else ''}", *lines])
 
 
+def _define_survey(db: Session, store: Path, run: Run, index: int) -> None:
+    """Views of a survey's spectra: as read, as they went to the crossmatch, and as they came from it."""
+
+    def files(stage: str, source: str, name: str) -> list[Path]:
+        return stored(store, [f"{key}/{name}.parquet" for owner, key in run["outputs"][stage] if owner == source])
+
+    survey = run["surveys"][index]
+    db.view(f"ingested_{index}", numbered_spectra(files("ingest", survey, "rows")))
+    db.view(f"candidates_{index}", files("candidates", survey, "spectra"))
+    db.view(f"judged_{index}", files("quality", survey, "judged"))
+    distances = run.get("distances_by_id", {}).get(survey)
+    db.view(f"distances_{index}", files("ingest", distances, "rows") if distances else f"FROM judged_{index} LIMIT 0")
+
+
 def _rows(db: Session, query: str, **values: Any) -> list[Row]:
     return db.rows(query, **values).to_arrow_table().to_pylist()
 
@@ -82,10 +97,13 @@ def _spectra(db: Session, index: int, name: str, ids: list[int]) -> Iterator[Row
     """Each spectrum, with all that later stages have added to it."""
     matched = f"SELECT spectrum FROM judged_{index} WHERE list_contains($ids, source_id)"
     keyed = f"SELECT spectrum - {index << 52} FROM survey_stars WHERE list_contains($ids, star)"
-    where = f"survey_id = $name OR list_contains($ids, distance_source_id) OR spectrum IN ({matched} UNION {keyed})"
-    for row in _rows(db, f"FROM spectra_{index} WHERE {where} ORDER BY spectrum", name=name, ids=ids or [0]):
-        row["key"] = row["spectrum"] + (index << 52)
+    named = f"SELECT $name UNION SELECT survey_id FROM distances_{index} WHERE list_contains($ids, source_id)"
+    where = f"survey_id IN ({named}) OR spectrum IN ({matched} UNION {keyed})"
+    for row in _rows(db, f"FROM ingested_{index} WHERE {where} ORDER BY spectrum", name=name, ids=ids or [0]):
+        # Only the prefilter keeps a row that has passed so far from being a candidate.
+        row |= {"key": row["spectrum"] + (index << 52), "reason": row["reason"] or "prefilter"}
         for query in (
+            f"FROM candidates_{index} WHERE spectrum = $spectrum",
             f"FROM judged_{index} WHERE spectrum = $spectrum",
             "SELECT * EXCLUDE (spectrum) FROM survey_stars WHERE spectrum = $key",
         ):

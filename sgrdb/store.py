@@ -77,6 +77,7 @@ class Store:
     def __init__(self, folder: Path, verify: bool = False) -> None:
         self.folder, self._memory = folder / "store", folder / "digests.json"
         self._digests: dict[str, tuple[list[int], str]] = {}
+        self._verify = verify
         if not verify:
             with suppress(OSError, ValueError):
                 self._digests = json.loads(self._memory.read_text())
@@ -104,6 +105,8 @@ class Store:
         try:
             manifest = json.loads((folder / "manifest.json").read_text())
             whole = manifest["check"] == digest(manifest["facts"], manifest["files"])
+            for name, written in manifest.get("stamps", {}).items() if whole and not self._verify else ():
+                self._digests.setdefault(str(folder / name), (written, manifest["files"][name]))
             if whole and all(self.digest_of(folder / name) == known for name, known in manifest["files"].items()):
                 return Output(job.source, job.label, job.key, folder, manifest["facts"])
         except (OSError, ValueError, KeyError):
@@ -135,7 +138,8 @@ def execute(job: Job, folder: Path, threads: int | None = None) -> None:
             if isinstance(given, File) and stamp(given.path) != given.stamp:
                 raise SgrdbError(f"{given.path} changed while it was being read. Run again when it is complete.")
         files = {path.name: file_digest(path) for path in sorted(scratch.iterdir())}
-        manifest = {"facts": facts, "files": files, "check": digest(facts, files)}
+        stamps = {name: stamp(scratch / name) for name in files}  # these spare the store a second reading
+        manifest = {"facts": facts, "files": files, "stamps": stamps, "check": digest(facts, files)}
         write_text(scratch / "manifest.json", json.dumps(manifest))
         shutil.rmtree(folder, ignore_errors=True)
         scratch.replace(folder)

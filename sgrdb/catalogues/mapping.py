@@ -1,6 +1,7 @@
 """Binding our columns and a source's cuts to the columns of one file."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 import pyarrow as pa
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 from sgrdb.catalogues import kinds, units
 from sgrdb.errors import SgrdbError, suggest
 from sgrdb.sources import PresetLayout, Reading
-from sgrdb.tables.base import Column, Reader
+from sgrdb.tables.base import Column, Reader, Types
 
 # A string, a number, a cast or a function's name; else a quoted or a bare name.
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|\b\d[\w.]*|::\s*\w+|\b(?i:as)\s+\w+|\w+(?=\s*\()|"((?:[^"]|"")+)"|(\w+)""")
@@ -44,6 +45,18 @@ class Mapping:
         """The file's columns that must be read."""
         terms = [*self.terms.values(), *self.cuts.values()]
         return list(dict.fromkeys(column.name for term in terms for column in term.columns))
+
+    @property
+    def numbers(self) -> Types:
+        """Those of the file's text columns that are only ever taken as numbers."""
+        measured = [*(term for ours, term in self.terms.items() if ours not in kinds.IDS), *self.cuts.values()]
+        types = {column.name: pa.float64() for term in measured for column in term.columns if column.numeric_text}
+        ids = {ours: term for ours, term in self.terms.items() if ours in kinds.IDS}
+        uses = Counter(column.name for term in ids.values() for column in term.columns)
+        if (gaia := ids.get("source_id")) and not gaia.sql and (column := gaia.columns[0]).numeric_text:
+            types[column.name] = pa.int64()
+            uses[column.name] -= 1
+        return {name: kind for name, kind in types.items() if not uses[name]}
 
 
 def bind(reader: Reader, reading: Reading) -> Mapping:

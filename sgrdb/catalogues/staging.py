@@ -41,7 +41,7 @@ class Staging:
         return [*position, *(["source_id"] if self.reading.kind == "astrometry" else []), *self.mapping.cuts]
 
     def __iter__(self) -> Iterator[pa.Table]:
-        for batch in self.reader.batches(self.mapping.needed):
+        for batch in self.reader.batches(self.mapping.needed, self.mapping.numbers):
             yield self._stage(batch)
             self.rows += len(batch)
         for ours, invalid in self._invalid.items():

@@ -36,6 +36,7 @@ def describe(state: State) -> Run:
         "mixture": outputs["mixture"][0].facts,
         "draws": [[output.label, output.source, *files([output], "draws.parquet")] for output in outputs["gradient"]],
         "surveys": state.surveys,
+        "distances_by_id": {name: links.distances for name, links in state.links.items() if links.key == "survey_id"},
         "by_survey": {
             "survey_stars": by_survey("membership"),
             "classified": by_survey("stripping", "p_sgr.parquet", classifier.name),

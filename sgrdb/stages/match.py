@@ -19,7 +19,7 @@ def match(
     low, high = (math.degrees(math.asin(sine)) for sine in sines)
     band = f"dec >= {low!r}::DOUBLE" + (f" AND dec < {high!r}::DOUBLE" if sines[1] < 1 else "")
     with session(folder, everything=[spectra.path]) as db:
-        db.view("spectra", f"SELECT * EXCLUDE (wanted) FROM everything WHERE wanted AND {band}")
+        db.view("spectra", f"FROM everything WHERE {band}")
         if not astrometry:
             own = "SELECT *, NULL::DOUBLE AS separation, NULL::INTEGER AS n_candidates FROM spectra"
             db.write(folder / "rows.parquet", own)

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from sgrdb.catalogues.matching import find_identities
 from sgrdb.database import Session, cuts_in, parquet_scan, session, sql, with_reason
 from sgrdb.settings import Quality
+from sgrdb.stages.surveys import numbered_spectra
 from sgrdb.store import Facts, Part, paths
 
 
@@ -20,27 +21,31 @@ def candidates(
     distances: dict[str, Any] | None,
     prefilter: dict[str, Any] | None,
 ) -> Facts:
-    numbered = f"SELECT *, (file_index::BIGINT << 32) + file_row_number AS spectrum FROM {parquet_scan(paths(files))}"
+    """Only the spectra that go on to the crossmatch are written; the others are counted."""
     values = corrections | {f"has_{name}": name in columns for name in ("feh", "mh", "mh_survey")}
     values |= {"prefilter": bool(prefilter), "distance_known": False, "min_distance": 0} | (prefilter or {})
-    with session(folder, ingested=numbered) as db:
+    with session(folder, everything=numbered_spectra(paths(files))) as db:
+        db.view("ingested", "FROM everything")
         joined = _with_distances(db, sql("spectra.sql"), distances)
+        if prefilter and distances:  # most stars are near, and need not be joined at all
+            db.table("far", "SELECT DISTINCT key FROM distances WHERE distance > $min_distance", **values)
+            db.view("ingested", "FROM everything SEMI JOIN far ON survey_id = key")
+            db.table("far_distances", "FROM distances SEMI JOIN far USING (key)")
+            db.view("distances", "FROM far_distances")
         wanted = "if($prefilter, reason IS NULL, ra + dec IS NOT NULL)"
-        query = (
-            f"WITH spectra AS ({joined}) SELECT * EXCLUDE (pass_prefilter), {wanted} AS wanted "
-            f"FROM ({with_reason('prefilter.sql')})"
-        )
+        judged = with_reason("prefilter.sql")
+        query = f"WITH spectra AS ({joined}) SELECT * EXCLUDE (pass_prefilter) FROM ({judged}) WHERE {wanted}"
         db.run("SET preserve_insertion_order = false")
-        db.write(folder / "spectra.parquet", query, **values, **(distances or {}))
-        db.view("written", [folder / "spectra.parquet"])
-        placed = db.run("SELECT count(*) FILTER (wanted) FROM written").fetchall()[0][0]
-        facts = {"placed": placed, "steps": [], "reasons": db.reasons("written")}
-        if prefilter:
-            from sgrdb.archives.footprint import footprint  # astropy is slow to import
+        placed = db.write(folder / "spectra.parquet", query, **values, **(distances or {}))
+        if not prefilter:
+            return {"placed": placed, "steps": [], "reasons": {}}
+        from sgrdb.archives.footprint import footprint  # astropy is slow to import
 
-            sky = db.rows("SELECT ra, dec FROM written WHERE wanted").fetchnumpy()
-            facts |= {"steps": ["prefilter"], "sky": footprint(sky["ra"], sky["dec"])}
-        return facts
+        db.view("written", [folder / "spectra.parquet"])
+        sky = db.rows("SELECT ra, dec FROM written").fetchnumpy()
+        offered = db.run("SELECT count(*) FROM everything WHERE reason IS NULL").fetchall()[0][0]
+    reasons = {"prefilter": offered - placed}
+    return {"placed": placed, "steps": ["prefilter"], "reasons": reasons, "sky": footprint(sky["ra"], sky["dec"])}
 
 
 def _with_distances(db: Session, rows: str, distances: dict[str, Any] | None) -> str:

@@ -1,9 +1,14 @@
-"""The surveys' stars as one relation."""
+"""The number `spectrum`, and the surveys' stars as one relation."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 from sgrdb.database import literal, parquet_scan
+
+
+def numbered_spectra(files: list[Path]) -> str:
+    """A survey's ingested rows, with `spectrum` made of the file's number and the row's."""
+    return f"SELECT *, (file_index::BIGINT << 32) + file_row_number AS spectrum FROM {parquet_scan(files)}"
 
 
 def _renumbered(relation: str, survey_number: int) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,11 @@ import pyarrow as pa
 from isal import igzip, igzip_threaded, isal_zlib
 
 from sgrdb.errors import SgrdbError, suggest
+from sgrdb.threads import thread_budget
 
 BATCH_ROWS = 250_000
+
+Types = Mapping[str, pa.DataType]
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,20 @@ class Reader(ABC):
     def _batches(self, names: list[str]) -> Iterator[pa.Table]:
         """At least one batch, even from an empty table."""
 
-    def batches(self, names: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        """The named columns (default: all). A library's complaint about the bytes names the file."""
+    def _numeric_batches(self, names: list[str], numbers: Types) -> Iterator[pa.Table]:
+        return self._batches(names)
+
+    def batches(self, names: Sequence[str] | None = None, numbers: Types | None = None) -> Iterator[pa.Table]:
+        """The named columns (default: all). A library's complaint about the bytes names the file.
+
+        `numbers` are text columns that the caller will convert. A reader may do so itself, where that is quicker.
+        """
         names = [column.name for column in self.columns] if names is None else list(names)
         counts = Counter(column.name for column in self.columns)
         if repeated := [name for name in names if counts[name] > 1]:
             raise SgrdbError(f"{self.label} has two columns named '{repeated[0]}'. Rename one.")
         with reading(self.label):
-            yield from self._batches(names)
+            yield from self._numeric_batches(names, numbers) if numbers else self._batches(names)
 
     def find(self, name: str) -> Column | None:
         """The column with this name, in whatever case, and with spaces or underscores."""
@@ -78,9 +87,9 @@ def reading(label: str) -> Iterator[None]:
 
 
 def open_bytes(path: Path, read_ahead: bool = False) -> IO[bytes]:
-    """The file's bytes, unzipped if they are gzipped; with `read_ahead`, by a second thread."""
+    """The file's bytes, unzipped if they are gzipped; with `read_ahead`, by a second thread if a core is spare."""
     with path.open("rb") as stream:
         zipped = stream.read(2) == b"\x1f\x8b"
     if not zipped:
         return path.open("rb")
-    return cast(IO[bytes], igzip_threaded.open(path, "rb") if read_ahead else igzip.open(path, "rb"))
+    return cast(IO[bytes], igzip_threaded.open(path, "rb") if read_ahead and thread_budget() > 1 else igzip.open(path, "rb"))

@@ -1,10 +1,12 @@
 """Text tables: delimited, ECSV, and the fixed-width ones of journals and VizieR. Cells come as text."""
 
+import functools
 import io
 import itertools
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,13 +14,14 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from sgrdb.errors import SgrdbError
-from sgrdb.tables.arrays import null_where, trimmed
-from sgrdb.tables.base import BATCH_ROWS, Column, Reader, open_bytes
+from sgrdb.tables.arrays import is_text, null_where, trimmed
+from sgrdb.tables.base import BATCH_ROWS, Column, Reader, Types, open_bytes
 from sgrdb.tables.delimited import SPACES, Dialect, find_dialect, has_content, is_number, split
 from sgrdb.tables.numbers import NULL_WORDS, SHEET_ERRORS
 
 _HEAD_CHARACTERS = 2**21
 _SAMPLE_ROWS = 300
+_BLANKS = [*(" " * width for width in range(33)), "null", "NULL"]
 _DECIMAL_COMMA = r"^([+-]?\d+),(\d+([eE][+-]?\d+)?)$"
 
 
@@ -84,20 +87,40 @@ class DelimitedReader(Reader):
         self.decimal_comma = any("," in cell for cell in numbers) and not any("." in cell for cell in numbers)
 
     def _batches(self, names: list[str]) -> Iterator[pa.Table]:
+        for table, is_row in self._cells(names, {}):
+            yield table if pc.all(is_row).as_py() else table.filter(is_row)
+
+    def _numeric_batches(self, names: list[str], numbers: Types) -> Iterator[pa.Table]:
+        """Plain numbers are parsed in one step. From the first batch with anything else on, cells come as text."""
+        done = 0
+        with suppress(pa.ArrowInvalid):
+            for table, is_row in self._cells(names, {} if self.decimal_comma else numbers):
+                if not pc.all(is_row, min_count=0).as_py():  # as numbers, a row of "null" looks like an empty one
+                    break
+                yield table
+                done += len(table)
+            else:
+                return
+        for table in self._batches(names):
+            yield table.slice(min(done, len(table)))
+            done = max(done - len(table), 0)
+
+    def _cells(self, names: list[str], numbers: Types) -> Iterator[tuple[pa.Table, pa.Array]]:
+        """Each batch, and which of its rows are neither empty nor comments."""
         # The first column helps to tell an empty row from one that lacks only the wanted cells.
         read = list(dict.fromkeys([*names, self.dialect.names[0]]))
         by_line = self.dialect.separator == SPACES or self.is_empty  # Arrow's parser needs a row
-        for batch in self._split_on_spaces(read) if by_line else self._parse(read):
-            cells = {name: trimmed(batch[name].combine_chunks()) for name in read}
+        for batch in self._split_on_spaces(read) if by_line else self._parse(read, numbers):
+            cells = {name: batch[name].combine_chunks() for name in read}
+            cells |= {name: trimmed(values) for name, values in cells.items() if is_text(values.type)}
             for column in self.columns if self.decimal_comma else ():
                 if column.numeric_text and column.name in cells:
                     cells[column.name] = pc.replace_substring_regex(cells[column.name], _DECIMAL_COMMA, r"\1.\2")
-            table, first = pa.table(cells), cells[self.dialect.names[0]]
-            is_comment = pc.starts_with(first, "#").fill_null(False)
-            if pc.any(is_comment).as_py():
-                is_comment = pc.and_not(is_comment, pc.is_in(pc.utf8_lower(first), pa.array(SHEET_ERRORS)))
-            keep = pc.and_not(pc.is_valid(pc.coalesce(*cells.values()) if first.null_count else first), is_comment)
-            yield (table if pc.all(keep).as_py() else table.filter(keep)).select(names)
+            is_row, first = functools.reduce(pc.or_, map(pc.is_valid, cells.values())), cells[self.dialect.names[0]]
+            if is_text(first.type) and pc.any(is_marked := pc.starts_with(first, "#").fill_null(False)).as_py():
+                is_comment = pc.and_not(is_marked, pc.is_in(pc.utf8_lower(first), pa.array(SHEET_ERRORS)))
+                is_row = pc.and_not(is_row, is_comment)
+            yield pa.table(cells).select(names), is_row
 
     def _wrong_width(self, line: str, count: int) -> SgrdbError:
         with _decoded(self.path) as stream:
@@ -117,7 +140,7 @@ class DelimitedReader(Reader):
             places = {name: self.dialect.names.index(name) for name in names}
             yield pa.table({name: pa.array([row[i] for row in rows], pa.string()) for name, i in places.items()})
 
-    def _parse(self, names: list[str]) -> Iterator[pa.Table]:
+    def _parse(self, names: list[str], numbers: Types) -> Iterator[pa.Table]:
         bad_rows = []
 
         def on_wrong_width(row: csv.InvalidRow) -> str:
@@ -125,9 +148,9 @@ class DelimitedReader(Reader):
                 bad_rows.append(row)
             return "skip"
 
-        schema = pa.schema([(name, pa.string()) for name in names])
+        schema = pa.schema([(name, numbers.get(name, pa.string())) for name in names])
         pending: list[pa.RecordBatch] = []
-        with open_bytes(self.path, read_ahead=True) as stream:
+        with open_bytes(self.path) as stream:  # Arrow reads ahead by itself
             reader = csv.open_csv(
                 stream,
                 csv.ReadOptions(
@@ -141,7 +164,7 @@ class DelimitedReader(Reader):
                     newlines_in_values=True,
                     invalid_row_handler=on_wrong_width,
                 ),
-                csv.ConvertOptions(column_types=schema, include_columns=names),
+                csv.ConvertOptions(column_types=schema, include_columns=names, null_values=_BLANKS),
             )
             for batch in reader:
                 pending.append(batch)

@@ -1,0 +1,8 @@
+"""Python's garbage collector, in the processes that are sgrdb's own."""
+
+import gc
+
+
+def collect_rarely() -> None:
+    """At the default threshold, a fifth of the time that torch, JAX or Prefect take to import goes on collecting."""
+    gc.set_threshold(100_000)

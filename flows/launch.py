@@ -12,13 +12,16 @@ def run(folder: Path, verify: bool = False) -> str:
     with running(str(folder), verify) as runner:
         project = runner.state.project
         runner.state.finder.probe = True
-        if out_of_date(runner.state) is None:
+        has_run = bool(project.runs())
+        if has_run and out_of_date(runner.state) is None:
             return f"Nothing to do.\n{summary(project.runs()[-1])}"
         with any_server(project) as wait_for_server:
             with working("start"):
+                if not has_run:  # there is work for certain, so the inputs are looked at while the server starts
+                    out_of_date(runner.state)
+                runner.start_cluster()
                 from sgrdb.flows.pipeline import pipeline
 
-                runner.start_cluster()
                 wait_for_server()
             try:
                 pipeline(str(project.folder))

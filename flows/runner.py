@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from sgrdb.cluster import dask_client, submitter
+from sgrdb.cluster import dask_client, input_bytes, submitter
 from sgrdb.errors import SgrdbError
 from sgrdb.plan.order import STAGES, advance
 from sgrdb.plan.state import State
@@ -21,16 +21,21 @@ _open: dict[str, "Runner"] = {}
 class Runner:
     def __init__(self, state: State, resources: ExitStack) -> None:
         self.state, self.timings = state, dict[str, float]()
-        self._resources = resources
+        self._cluster = resources.enter_context(ExitStack())
+        self._background = resources.enter_context(ThreadPoolExecutor(1))
         self._client: Future[Any] | None = None
 
     def start_cluster(self) -> "Future[Any]":
         """In the background, so that it overlaps with the start of Prefect."""
         if self._client is None:
             cluster = dask_client(self.state.settings.compute, self.state.project.private / ".partial-dask")
-            own = self._resources.enter_context(ExitStack())
-            self._client = self._resources.enter_context(ThreadPoolExecutor(1)).submit(own.enter_context, cluster)
+            self._client = self._background.submit(self._cluster.enter_context, cluster)
         return self._client
+
+    def _stop_cluster(self) -> None:
+        """In the background too: workers that hold torch and JAX take a second to end."""
+        self._client = None
+        self._background.submit(self._cluster.close)
 
     def make(self, last: str) -> None:
         """Bring the stages up to this one up to date."""
@@ -52,9 +57,9 @@ class Runner:
     def _run(self, stage: str, jobs: list[Job]) -> None:
         from sgrdb.flows.tasks import as_task, reported
 
-        store, remote = self.state.store.folder, [job for job in jobs if not job.local]
-        is_own = not self.state.settings.compute.scheduler
-        submit = submitter(self.start_cluster().result(), store, len(remote), is_own) if remote else None
+        store, is_own = self.state.store.folder, not self.state.settings.compute.scheduler
+        remote = sorted((job for job in jobs if not job.local), key=input_bytes, reverse=True)
+        submit = submitter(self.start_cluster().result(), store, remote, is_own) if remote else None
         futures = {job.key: submit(job) for job in remote if submit}
 
         def finish(share: list[Job]) -> None:
@@ -77,6 +82,7 @@ class Runner:
         from sgrdb.publishing import publish_state
 
         self.make(list(STAGES)[-1])
+        self._stop_cluster()
         with working("publish"):
             return publish_state(self.state, self.timings)
 

@@ -10,7 +10,7 @@ from typing import Any
 from sgrdb.errors import SgrdbError
 from sgrdb.garbage import collect_rarely
 from sgrdb.settings import Compute
-from sgrdb.store import Job, execute
+from sgrdb.store import File, Job, Part, execute
 from sgrdb.threads import cores
 
 _CONFIG = {
@@ -18,6 +18,7 @@ _CONFIG = {
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,  # or each batch's memory is mapped anew
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
     "distributed.worker.profile.enabled": False,
+    "distributed.scheduler.worker-saturation": 1.0,  # no job waits behind a long one while another worker is free
     "distributed.scheduler.worker-ttl": None,  # a compiled kernel can hold a worker for minutes
 }
 
@@ -55,16 +56,26 @@ def dask_client(compute: Compute, scratch: Path | None = None) -> Iterator[Any]:
         yield client
 
 
-def submitter(client: Any, store: Path, jobs: int, is_own: bool) -> Callable[[Job], Any]:
-    """A function that puts a job on the cluster. Only paths and settings travel; the data stay in the store."""
+def submitter(client: Any, store: Path, jobs: list[Job], is_own: bool) -> Callable[[Job], Any]:
+    """A function that puts one of the jobs on the cluster, which takes them in their order. Only paths travel."""
     workers = client.scheduler_info(n_workers=-1)["workers"].values()
     has_gpus = any(worker["resources"].get("GPU") for worker in workers)
-    # On our own machine, a stage with fewer jobs than workers shares out the idle cores.
-    threads = max(cores() // max(min(jobs, len(workers)), 1), 1) if is_own else 1
+    places = {job.key: place for place, job in enumerate(jobs)}
+    # On our own machine, jobs too few to fill the last round share out its idle cores.
+    last_round = len(jobs) % max(len(workers), 1) or len(workers)
 
     def submit(job: Job) -> Any:
-        resources = {"GPU": 1} if job.gpu and has_gpus else None
-        name = f"{job.function.partition(':')[2]}-{uuid.uuid4().hex}"
-        return client.submit(execute, job, store / job.key, threads, key=name, resources=resources)
+        sharing = last_round if places[job.key] >= len(jobs) - last_round else len(workers)
+        threads = max(cores() // max(sharing, 1), 1) if is_own else 1
+        return client.submit(
+            execute, job, store / job.key, threads,
+            key=f"{job.function.partition(':')[2]}-{uuid.uuid4().hex}", priority=-places[job.key],
+            resources={"GPU": 1} if job.gpu and has_gpus else None,
+        )  # fmt: skip
 
     return submit
+
+
+def input_bytes(job: Job) -> int:
+    """A guess at which of a stage's jobs take longest."""
+    return sum(given.path.stat().st_size for given in job.arguments.values() if isinstance(given, File | Part))

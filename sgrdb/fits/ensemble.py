@@ -66,7 +66,7 @@ def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
 
 @functools.cache
 def sampler(surveys: int) -> Sampler:
-    return Sampler(functools.partial(_prior, surveys), log_likelihood)
+    return Sampler(functools.partial(_prior, surveys), log_likelihood, "slope")
 
 
 def prepare(

@@ -25,7 +25,7 @@ class Fit:
 
 
 def _summarised(posterior: Posterior, systematic: dict[str, float]) -> Fit:
-    facts = posterior.diagnostics()
+    facts = dict(posterior.diagnostics)
     if facts["status"] == "ok":
         for name in FITTED:
             facts |= {

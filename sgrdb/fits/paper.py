@@ -45,7 +45,7 @@ def log_likelihood(p: Parameters, stars: Stars) -> jax.Array:
 
 @functools.cache
 def _sampler() -> Sampler:
-    return Sampler(prior, log_likelihood)
+    return Sampler(prior, log_likelihood, "slope")
 
 
 def fit_paper(

@@ -31,23 +31,14 @@ _BLOCK = 512
 
 Parameters = dict[str, Any]
 Stars = dict[str, Any]
+Draws = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Posterior:
-    draws: dict[str, np.ndarray]  # (chain, draw, ...)
-    main: str
-    divergences: int
+    draws: Draws  # (chain, draw, ...)
     points: np.ndarray  # (all draws, dimension), unconstrained
-
-    def diagnostics(self) -> dict[str, Any]:
-        """R-hat is the worst of all parameters that are not constants; the effective size is that of the main one."""
-        with np.errstate(all="ignore"):
-            r_hat = float(np.max([np.max(split_gelman_rubin(each)) for each in self.draws.values() if np.ptp(each)]))
-            ess = float(np.min(effective_sample_size(self.draws[self.main])))
-        converged = r_hat < 1.05 and ess > 200 and self.divergences <= 0.01 * len(self.points)
-        numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
-        return numbers | {"status": "ok" if converged else "not converged", "divergences": self.divergences}
+    diagnostics: dict[str, Any]
 
 
 class Sampler:
@@ -60,9 +51,9 @@ class Sampler:
         self,
         prior: Callable[[], Parameters],
         log_likelihood: Callable[[Parameters, Stars], jax.Array],
+        main: str,
         derive: Callable[[Parameters], Parameters] = dict,
         acceptance: float = 0.85,
-        main: str = "slope",
     ) -> None:
         if not jax.config.values["jax_compilation_cache_dir"]:  # machine code suits one processor only
             jax.config.update("jax_compilation_cache_dir", str(cache_folder("jax") / socket.gethostname()))
@@ -126,7 +117,15 @@ class Sampler:
         points, diverging = jax.lax.scan(advance, first, length=warmup + samples)[1]
         return points[warmup:], diverging[warmup:].sum()
 
-    def sample(self, stars: Stars, starts: list[Parameters], seed: int, warmup: int, samples: int) -> Posterior:
+    def sample(
+        self,
+        stars: Stars,
+        starts: list[Parameters],
+        seed: int,
+        warmup: int,
+        samples: int,
+        relabel: Callable[[Draws], Draws] = dict,
+    ) -> Posterior:
         """Sample around the best of the modes that the starts lead to. Chains go on in rounds until they converge."""
         with _float64():
             data = _in_blocks(stars)
@@ -140,19 +139,19 @@ class Sampler:
             with _float64():
                 return jax.device_get(chain(key, origin, mode, root, data))
 
-        white, divergences = np.empty((CHAINS, 0, len(mode))), 0
+        points, rounds, divergences = [], [], 0
         for round_keys in keys:
             with ThreadPoolExecutor(thread_budget()) as pool:
-                more, counts = zip(*pool.map(run, round_keys, origins), strict=True)
-            white, divergences = np.concatenate([white, more], axis=1), divergences + int(sum(counts))
-            points, origins = mode + white.reshape(-1, len(mode)) @ root.T, white[:, -1]
+                white, counts = map(np.array, zip(*pool.map(run, round_keys, origins), strict=True))
+            origins, divergences = white[:, -1], divergences + int(counts.sum())
+            points.append(mode + white @ root.T)
             with _float64():
-                found = jax.device_get(self._constrain_all(points))
-            draws = {name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in found.items()}
-            posterior = Posterior(draws, self._main, divergences, points)
-            if posterior.diagnostics()["status"] == "ok":
+                found = jax.device_get(self._constrain_all(points[-1].reshape(-1, len(mode))))
+            rounds.append({name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in found.items()})
+            draws = relabel({name: np.concatenate([each[name] for each in rounds], axis=1) for name in found})
+            if (diagnostics := _diagnostics(draws, self._main, divergences))["status"] == "ok":
                 break
-        return posterior
+        return Posterior(draws, np.concatenate(points, axis=1).reshape(-1, len(mode)), diagnostics)
 
     def best(self, stars: Stars, starts: list[Parameters]) -> Parameters:
         """The best of the modes that the starts lead to."""
@@ -195,6 +194,16 @@ class Sampler:
 def _float64() -> Iterator[None]:
     with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
         yield
+
+
+def _diagnostics(draws: Draws, main: str, divergences: int) -> dict[str, Any]:
+    """R-hat is the worst of all parameters that are not constants; the effective size is that of the main one."""
+    with np.errstate(all="ignore"):
+        r_hat = float(np.max([np.max(split_gelman_rubin(each)) for each in draws.values() if np.ptp(each)]))
+        ess = float(np.min(effective_sample_size(draws[main])))
+    converged = r_hat < 1.05 and ess > 200 and divergences <= 0.01 * CHAINS * draws[main].shape[1]
+    numbers = {key: value if np.isfinite(value) else None for key, value in (("r_hat", r_hat), ("ess", ess))}
+    return numbers | {"status": "ok" if converged else "not converged", "divergences": divergences}
 
 
 def _is_parameter(site: dict[str, Any]) -> bool:

@@ -1,7 +1,7 @@
 """The mixture's posterior, with its components kept apart and named by where they lie."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,9 +29,9 @@ def fit_mixture(stars: dict[str, np.ndarray], settings: Mixture, seed: int) -> M
     lengths = np.linalg.norm(guess["means"], axis=1)
     balls = tuple(_ball(*each, *settings.momentum_range) for each in zip(lengths, errors, strict=True))
     mixture = model(balls, settings.momentum_range, settings.width_range)
-    posterior = mixture.sampler.sample(stars, [mixture.start_at(guess)], seed, settings.warmup, settings.samples)
-    draws = _relabelled(posterior.draws)
-    facts = replace(posterior, draws=draws).diagnostics()
+    starts = [mixture.start_at(guess)]
+    posterior = mixture.sampler.sample(stars, starts, seed, settings.warmup, settings.samples, _relabelled)
+    draws, facts = posterior.draws, dict(posterior.diagnostics)
     if settings.evidence:
         value, error = log_evidence(mixture.sampler.energy_of(stars), posterior.points, seed)
         # Each order of the components' labels is another copy of the mode.

@@ -30,7 +30,7 @@ class MixtureModel:
         self._volumes = np.array([[ball or momentum_range[0]] for ball in balls], float) ** 3
         self._shifts = np.log(np.expm1(momentum_range[0] ** 3 / self._volumes))
         self._momenta, self._widths = np.log(momentum_range), np.log(width_range)
-        self.sampler = Sampler(self.prior, self.log_likelihood, self.physical, acceptance=0.92, main="means")
+        self.sampler = Sampler(self.prior, self.log_likelihood, "means", self.physical, acceptance=0.92)
 
     def prior(self) -> Parameters:
         shape = self.components, 3

@@ -3,7 +3,8 @@
 --
 -- The sky is cut into $zones bands of declination, and each band into cells, fewer towards the poles.
 -- A source lies in one cell. A target is listed in every cell that its circle can touch, so an equality
--- join finds every pair, across cell edges, RA = 0 and the poles.
+-- join finds every pair, across cell edges, RA = 0 and the poles. A cell's number is a DOUBLE, which is exact
+-- up to 10 million zones and spares the sources a cast.
 WITH circles AS (
     SELECT
         id, ra, dec,
@@ -20,7 +21,7 @@ WITH circles AS (
 spans AS (
     SELECT
         id, ra, dec, zone,
-        4 * least(zone, $zones - zone) + 1 AS cells,
+        2 * $zones + 1 - abs(4 * zone - 2 * $zones) AS cells,
         floor((ra - reach) * (1 / 360) * cells - 1e-6)::BIGINT AS first_cell,
         floor((ra + reach) * (1 / 360) * cells + 1e-6)::BIGINT AS last_cell
     FROM circles
@@ -29,15 +30,15 @@ spans AS (
 target_cells AS (
     SELECT
         id, ra, dec,
-        zone * 4294967296 + (cells + unnest(generate_series(first_cell, least(last_cell, first_cell + cells - 1)))) % cells AS cell
+        zone * 67108864::DOUBLE + (cells + unnest(generate_series(first_cell, least(last_cell, first_cell + cells - 1)))) % cells AS cell
     FROM spans
 ),
 
 source_cells AS (
     SELECT
         id, ra, dec,
-        floor((dec + 90) * ($zones / 180))::BIGINT AS zone,
-        zone * 4294967296 + floor(ra * (1 / 360.000000000001) * (4 * least(zone, $zones - zone) + 1))::BIGINT AS cell
+        floor((dec + 90) * ($zones / 180)) AS zone,
+        zone * 67108864 + floor(ra * (1 / 360.000000000001) * (2 * $zones + 1 - abs(4 * zone - 2 * $zones))) AS cell
     FROM sources
 )
 

@@ -4,16 +4,18 @@ import numpy as np
 from astropy import units
 from astropy_healpix import HEALPix
 
-from sgrdb.archives.regions import LEVEL, Ranges
+from sgrdb.archives.regions import LEVEL
 
 
-def footprint(ra: np.ndarray, dec: np.ndarray) -> Ranges:
-    """With every neighbouring pixel: a match, or the place where its id was given, can lie next door."""
+def footprint(ra: np.ndarray, dec: np.ndarray) -> str:
+    """A hexadecimal number with one bit for each pixel.
+
+    Every neighbouring pixel is included: a match, or the place where its id was given, can lie next door.
+    """
     grid = HEALPix(2**LEVEL, order="nested")
     pixels = np.unique(grid.lonlat_to_healpix(ra * units.deg, dec * units.deg))
     with np.errstate(invalid="ignore"):  # a few pixels have only seven neighbours
         padded = np.union1d(pixels, grid.neighbours(pixels))
-    covered = np.zeros(grid.npix + 2, np.int8)
-    covered[padded[padded >= 0] + 1] = 1
-    edges = np.flatnonzero(np.diff(covered)).tolist()
-    return [(first, after - 1) for first, after in zip(edges[::2], edges[1::2], strict=True)]
+    covered = np.zeros(grid.npix, bool)
+    covered[padded[padded >= 0]] = True
+    return np.packbits(covered[::-1]).tobytes().hex()

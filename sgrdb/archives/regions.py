@@ -1,13 +1,10 @@
 """Which files of a bulk Gaia copy lie near a survey's stars, judging by their names."""
 
-import bisect
 import re
 
 from sgrdb.archives.addresses import Address
 
 LEVEL = 8  # of nested HEALPix
-
-Ranges = list[tuple[int, int]]  # of pixels: inclusive, sorted and apart
 
 
 def pixels_of(name: str) -> tuple[int, int] | None:
@@ -19,14 +16,13 @@ def pixels_of(name: str) -> tuple[int, int] | None:
     return None
 
 
-def near(addresses: list[Address], sky: Ranges) -> list[Address]:
-    """A file whose name gives no region is always read. One is kept in any case, to show the columns."""
-    ends = [last for _, last in sky]
+def near(addresses: list[Address], sky: str) -> list[Address]:
+    """`sky` is a `footprint`. A file whose name gives no region is always read, and one at least, for its columns."""
+    covered = int(sky, 16)
 
     def is_needed(address: Address) -> bool:
         if (span := pixels_of(address.shown)) is None:
             return True
-        at = bisect.bisect_left(ends, span[0])
-        return at < len(sky) and sky[at][0] <= span[1]
+        return bool((covered & ((2 << min(span[1], 12 * 4**LEVEL)) - 1)) >> span[0])
 
     return list(filter(is_needed, addresses)) or addresses[:1]

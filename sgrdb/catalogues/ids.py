@@ -27,7 +27,10 @@ def as_text(values: pa.Array, where: str) -> pa.Array:
         if largest >= 2 ** (53 if values.type == pa.float64() else 24):
             raise _rounded(where, f"they are floating-point numbers, such as {largest:.6e}")
         values = _whole(values)
-    text = without_null_words(trimmed(values.cast(pa.string())))
+    text = values.cast(pa.string())
+    if pc.all(pc.ascii_is_decimal(text)).as_py():
+        return text
+    text = without_null_words(trimmed(text))
     if pc.any(pc.match_substring_regex(text, "[.,]")).as_py():
         row = pc.index(pc.match_substring_regex(text, r"^(\d[.,]\d+[eE]\+?\d+|\d{16,}\.0+)$"), True).as_py()
         if row >= 0:

@@ -22,6 +22,14 @@ _QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_ROOT_LEVEL": "CRITICAL",
 }
+# These feed only the UI. Their writes lock SQLite, and a request that meets a lock waits two seconds.
+_UNWATCHED = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",  # or `serve` would take them as registered
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+}
 PROCESS = "sgrdb.flows.server_process"
 TEMPORARY = "SGRDB_TEMPORARY_SERVER"  # set while the server is one that nobody can watch
 
@@ -78,11 +86,10 @@ def own_server(project: Project, host: str, port: int) -> Iterator[Wait]:
     os.environ.update({"PREFECT_HOME": str(home), "PREFECT_API_URL": f"{origin}/api"})
     settings = {
         "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": origin,  # by default, any web page could use it
-        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(TEMPORARY not in os.environ),
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-    }
+    } | (_UNWATCHED if TEMPORARY in os.environ else {})
     with listener, (home / "server.log").open("w") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", PROCESS, str(listener.fileno())],

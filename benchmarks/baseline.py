@@ -18,8 +18,9 @@ from sgrdb.networks.card import find_model
 from sgrdb.settings import Orbits
 
 
-def read_fits(path: Path, names: str) -> pd.DataFrame:
-    table = Table.read(path, memmap=True)[names.split()]
+def read_fits(path: Path, names: str = "") -> pd.DataFrame:
+    table = Table.read(path, memmap=True)
+    table = table[names.split() or table.colnames]
     table.convert_bytestring_to_unicode()
     return table.to_pandas()
 
@@ -41,7 +42,7 @@ def read_surveys(folder: Path) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
     horses = [
         pd.read_csv(folder / name, sep="\t", skiprows=[0, 1, 2, 4, 5]) for name in ("sdssdr12.tsv", "lamostl7.tsv")
     ]
-    horses.insert(1, Table.read(folder / "APOGEE_DR17_EDR3_StarHorse_v2.fits", character_as_bytes=False).to_pandas())
+    horses.insert(1, read_fits(folder / "APOGEE_DR17_EDR3_StarHorse_v2.fits"))
     columns = ["id", "gaia", "d16", "distance", "d84", "m16", "mh", "m84"]
     return [
         (survey.set_axis(names, axis=1), horse.set_axis(columns, axis=1))

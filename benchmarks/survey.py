@@ -9,16 +9,18 @@ from benchmarks.harness import SGRDB, Row, agree, installed, measured, race
 from benchmarks.schemas import full_schemas
 from sgrdb.mock.demo import write_demo
 
-# Only what the baseline does: the paper's model, with no mixture fit and no report.
-LIKE_BASELINE = (
-    '\n[stripping]\nmodel = "paper"\nalso = []\n[mixture]\nmin_stars = 1_000_000_000\n[report]\nwrite = false\n'
-)
+
+def keep_only_gradient(folder: Path, model: str) -> None:
+    """Make a demo project run one model, with no mixture fit, report or table of the truth."""
+    config = folder / "sgrdb.toml"
+    settings = f'[stripping]\nmodel = "{model}"\nalso = []\n'
+    settings += "[mixture]\nmin_stars = 1_000_000_000\n[report]\nwrite = false\n"
+    config.write_text(config.read_text().replace('truth = "', '# truth = "') + settings)
 
 
 def whole_job(folder: Path, size: float) -> tuple[float, float]:
     write_demo(folder, size, 0.3, 0, full_schemas())
-    config = folder / "sgrdb.toml"
-    config.write_text(config.read_text().replace('truth = "', '# truth = "') + LIKE_BASELINE)
+    keep_only_gradient(folder, "paper")
     return measured(SGRDB, "run", "-C", folder)[:2]
 
 

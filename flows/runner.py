@@ -48,9 +48,8 @@ class Runner:
                 self._run(stage, jobs)
                 if advance(self.state, stage):
                     raise SgrdbError(
-                        f"The results of '{stage}' are not in {self.state.store.folder}. Either an "
-                        "input changed during "
-                        "the run, so run again, or the workers do not share this folder."
+                        f"The results of '{stage}' are not in {self.state.store.folder}. Either an input changed "
+                        "during the run, so run again, or the workers do not share this folder."
                     )
                 self.timings[stage] = round(time.monotonic() - started, 2)
 

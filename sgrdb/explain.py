@@ -138,8 +138,8 @@ def _story(db: Session, project: Project, run: Run, index: int, row: Row) -> Ite
         yield "  Another survey's row stands for this star in the combined sample."
     for found in _rows(
         db,
-        "SELECT p_sgr, p_mixture, in_mixture_sample FROM classified RIGHT JOIN momenta USING "
-        "(spectrum) WHERE spectrum = $key",
+        "SELECT p_sgr, p_mixture, in_mixture_sample FROM classified RIGHT JOIN momenta USING (spectrum) "
+        "WHERE spectrum = $key",
         key=row["key"],
     ):
         yield "  " + ", ".join(f"{name} {_shown(value)}" for name, value in found.items())

@@ -31,10 +31,8 @@ def status(project: Project) -> str:
         distinct = {str([row["checksum"] for row in rows]) for rows in versions if rows}
         read = "not read yet"
         if versions and (rows := versions[-1]):
-            read = (
-                f"{sum(row['rows'] for row in rows):,} rows in {len(rows)} file(s), {len(distinct)} "
-                "version(s) on record"
-            )
+            total = sum(row["rows"] for row in rows)
+            read = f"{total:,} rows in {len(rows)} file(s), {len(distinct)} version(s) on record"
         lines.append(f"  {name} ({source.preset or source.kind}): {read}")
     lines += ["", summary(runs[-1]) if runs else "No run yet.", ""]
     return "\n".join([*lines, f"Out of date: {pending}. Use `sgrdb run`." if pending else "Everything is up to date."])

@@ -8,12 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sgrdb.digests import code_digest, digest, file_digest
 from sgrdb.errors import SgrdbError
 from sgrdb.files import write_text
 from sgrdb.threads import limited
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Facts = dict[str, Any]
 
@@ -67,6 +70,12 @@ class Part:
 
     path: Path
     key: str
+
+    def read(self, *filters: tuple[str, str, Any]) -> "pa.Table":
+        """The rows that pass all the filters. A folder named like `x=1` adds no column."""
+        import pyarrow.parquet as pq  # planning does without
+
+        return pq.read_table(self.path, filters=list(filters) or None, partitioning=None)
 
 
 def paths(parts: list[Part]) -> list[Path]:

@@ -12,6 +12,7 @@ import pytest
 from astropy.table import Table
 
 from benchmarks.schemas import full_schemas
+from benchmarks.survey import keep_only_gradient
 from sgrdb.flows.cli import cli
 from sgrdb.mock.demo import write_demo
 from sgrdb.published import TABLES
@@ -116,10 +117,9 @@ def test_the_surveys_full_schemas(tmp_path):
 def test_other_slopes_come_back_through_whole_runs(tmp_path, slope):
     fits = []
     for seed in range(4):
-        write_demo(folder := tmp_path / str(seed), 0.005, slope, seed)
-        with (folder / "sgrdb.toml").open("a") as config:
-            config.write("[stripping]\nalso = []\n[mixture]\nmin_stars = 1_000_000\n[report]\nwrite = false\n")
-        command("run", "-C", folder)
+        write_demo(folder := tmp_path / str(seed), 0.005, 0.3, seed)  # for its sgrdb.toml, which `demo` keeps
+        keep_only_gradient(folder, "ensemble")
+        assert f"{slope:.3f}" in command("demo", "-C", folder, "--slope", slope, "--seed", seed).stdout
         fits.append(query(folder, "SELECT slope, slope_error FROM gradient WHERE sample = 'all'").iloc[0])
     print(fits := pd.DataFrame(fits))
     assert abs(fits.slope.mean() - slope) < 2.5 * fits.slope_error.mean() / np.sqrt(len(fits)) < 0.04

@@ -9,7 +9,9 @@ import tomllib
 
 import pytest
 
+from sgrdb.explain import explain
 from sgrdb.flows.cli import cli
+from sgrdb.project import Project
 from sgrdb.settings import Settings
 from tests.helpers import ROOT, query, run_here
 from tools.write_reference import DOCS, settings_page, tables_page
@@ -52,6 +54,7 @@ def test_a_project_of_format_1_opens_whole_and_runs_on(tmp_path):
     with tarfile.open(ROOT / "tests" / "format1.tar.gz") as archive:
         archive.extractall(tmp_path, filter="data")
     stored = query(tmp_path, "SELECT star, ts, jz, p_mixture FROM members ORDER BY star")
+    assert "MEMBER" in explain(Project(tmp_path), str(stored.star[0]), None)
     run_here(tmp_path)
     assert len(stored) > 10 and query(
         tmp_path, "SELECT star, ts, jz, p_mixture FROM members ORDER BY star", run=1

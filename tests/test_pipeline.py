@@ -120,6 +120,19 @@ def test_a_spectrum_takes_its_own_distance_and_the_best_passing_one_is_kept(tmp_
     assert explain(Project(tmp_path), "a", None).count("mine: spectrum") == 3
 
 
+def test_the_prefilter_goes_by_the_most_precise_distance_and_explain_finds_what_it_drops(tmp_path):
+    stars = stream_stars(5)
+    sources = two_sources(tmp_path, stars, stars[SPECTRA[:-2]].assign(vlos=[1, 1, 1, 1, np.nan]))
+    sources["gaia"]["prefilter"] = True
+    horse = stars.iloc[[0, 0, 1, 1, 2, 4]][["survey_id", "source_id"]]  # the fourth star has no distance
+    horse = horse.assign(distance=[20, 2, 20, 2, 2, 20], distance_error=[1, 1, 5, 0.1, 0.1, 1])
+    quick_run(tmp_path, sources | source(tmp_path, "horse", "distances", horse))
+    assert funnel(tmp_path, "mine")["prefilter"] == 1
+    assert query(tmp_path, "SELECT survey_id, distance FROM stars").values.tolist() == [["s0-0", 20]]
+    for name in (str(stars.source_id[1]), "s0-2", "s0-3", "s0-4"):
+        assert "not looked up in Gaia" in explain(Project(tmp_path), name, None)
+
+
 def test_distances_join_on_gaia_id_only_within_one_release(tmp_path):
     stars = stream_stars(4).assign(alpha_fe=[0.4, 0, np.nan, 0.2], feh=-1.0)
     sources = two_sources(tmp_path, stars, stars[[*SPECTRA[:-2], "alpha_fe"]])

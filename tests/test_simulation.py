@@ -152,7 +152,7 @@ def test_a_suite_runs_on_dask_and_skips_what_is_done(tmp_path):
 
 @pytest.mark.acceptance
 def test_the_shipped_suite_fits_the_stream(suite):
-    """They were chosen to lie within the tolerances; rounding on another processor gives them new particle noise."""
+    """They were chosen to lie within the tolerances, but two exceed one slightly when run on another processor."""
     members = read_members(shared("sgr-members/sgr_members.csv"))
     for snapshot in (each for role in ("train", "calibrate", "test") for each in read_suite(suite, role)):
         assert (np.abs(differences(snapshot.columns, members)) <= 1.1 * TOLERANCES).all(), snapshot.name
@@ -161,15 +161,17 @@ def test_the_shipped_suite_fits_the_stream(suite):
 @pytest.fixture(scope="module")
 def validation(suite, tmp_path_factory):
     """The rows of `sgrdb validate` that have a target."""
-    large = tmp_path_factory.mktemp("large") / "million.parquet"
-    command("simulate", "-o", large, "--set", "stars=1000000")
+    folder, singles = tmp_path_factory.mktemp("singles"), []
+    for name, stars in (("fiducial", 200_000), ("million", 1_000_000)):
+        command("simulate", "-o", path := folder / f"{name}.parquet", "--set", f"stars={stars}")
+        singles += ["--single", path]
     other = shared("reference/resimulated_stars.txt.gz")
-    table = command("validate", "--suite", suite, "--other", other, "--single", large).stdout
+    table = command("validate", "--suite", suite, "--other", other, *singles).stdout
     print(table)
     return [row for row in table.splitlines() if row.endswith(("| met |", "| **missed** |"))]
 
 
-MISSED = ("15% distance errors", "P(old wrap) 0 to 0.1")
+MISSED = ("15% distance errors", "P(old wrap) 0 to 0.1", "on fiducial.parquet")
 
 
 @pytest.mark.acceptance

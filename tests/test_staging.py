@@ -5,10 +5,13 @@ import pyarrow as pa
 import pytest
 from astropy.coordinates import SkyCoord
 from astropy.table import Table
+from hypothesis import given
+from hypothesis import strategies as st
 
 from sgrdb import SgrdbError
 from sgrdb.catalogues.staging import Staging
 from sgrdb.sources import Source
+from sgrdb.tables import delimited
 from sgrdb.tables.formats import open_table
 from tests.helpers import GAIA, shared, stream_stars
 
@@ -52,11 +55,11 @@ def test_units_percentages_percentiles_and_letter_case():
 
 def test_galactic_coordinates_motions_and_their_covariance():
     stars, rng = stream_stars(3), np.random.default_rng(0)
-    given = stars.rename(columns=lambda name: name.replace("pmra", "pml").replace("pmdec", "pmb")).rename(
+    galactic = stars.rename(columns=lambda name: name.replace("pmra", "pml").replace("pmdec", "pmb")).rename(
         columns={"ra": "l", "dec": "b"}
     )
-    rows = stage(given.assign(pml_error=0.3, pmb_error=0.1, pml_pmb_corr=0.5))
-    for row, star in zip(rows.itertuples(), given.itertuples(), strict=True):
+    rows = stage(galactic.assign(pml_error=0.3, pmb_error=0.1, pml_pmb_corr=0.5))
+    for row, star in zip(rows.itertuples(), galactic.itertuples(), strict=True):
         pm = rng.multivariate_normal([star.pml, star.pmb], [[0.09, 0.015], [0.015, 0.01]], 100_000).T * u.mas / u.yr
         icrs = SkyCoord(
             l=np.full(100_000, star.l) * u.deg,
@@ -210,3 +213,27 @@ def test_newer_presets_on_their_documented_layouts(tmp_path):
     assert rows.source_id.tolist() == [128, 256] and rows.reason.dropna().to_dict() == {1: "primary"}
     distances = stage(write("dist.fits", T=ones("DIST DISTERR") | {"TARGETID": target}), preset="desi-dr1-distances")
     assert distances.survey_id.tolist() == rows.survey_id.tolist() == list(map(str, target))
+
+
+ODD_ROWS = {  # each line, and the source_id, ra, dec and pmra that it holds; None for no row at all
+    " 7 , 1.5 ,2, ,1,1,1": (7, 1.5, 2, None),
+    "Gaia DR3 7,1.5,2,--,1,1,1": (7, 1.5, 2, None),
+    "7,1.5,2,\N{MINUS SIGN}3,1,1,1": (7, 1.5, 2, -3),
+    "#N/A,1.5,2,nan,1,1,1": (None, 1.5, 2, None),
+    "null,null,null,null,null,null,null": (None, None, None, None),
+    ",,,,,,": None,
+    "#7,1.5,2,3,1,1,1": None,
+    "": None,
+}
+
+
+@given(odd=st.dictionaries(st.integers(1, 399), st.sampled_from(list(ODD_ROWS)), max_size=3))
+def test_odd_rows_anywhere_among_plain_numbers_lose_and_repeat_nothing(tmp_path, monkeypatch, odd):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 512)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 30)
+    plain = {f"{2**62 + i},{i / 7!r},-1e-3,{i},1,1,1": (2**62 + i, i / 7, -1e-3, i) for i in range(400)}
+    lines = [odd.get(i, line) for i, line in enumerate(plain)]
+    (tmp_path / "t.csv").write_text("\n".join(["source_id,ra,dec,pmra,pmra_error,pmdec,pmdec_error", *lines]))
+    reading = Source(kind="astrometry", path=("x",)).reading
+    rows = pa.concat_tables(Staging(open_table(tmp_path / "t.csv"), reading)).select(["source_id", "ra", "dec", "pmra"])
+    assert [tuple(row.values()) for row in rows.to_pylist()] == list(filter(None, map((plain | ODD_ROWS).get, lines)))

@@ -50,8 +50,7 @@ class Staging:
                 raise SgrdbError(
                     f"{self.reader.label}: most values of '{self.mapping.terms[ours].text}' lie outside {low:.0f} to "
                     f"{high:.0f} {unit}, the range of {ours}. Check the column, and state its unit "
-                    "(the source's units, "
-                    "or --unit) or the numbers that mean missing (its sentinels)."
+                    "(the source's units, or --unit) or the numbers that mean missing (its sentinels)."
                 )
         check_rows(self.reader.label, self.rows, self.reading)
 

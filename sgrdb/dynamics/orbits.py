@@ -10,6 +10,7 @@ from sgrdb.dynamics.frames import along_sightlines
 from sgrdb.settings import Draws, Orbits
 from sgrdb.tables.arrays import float_table
 
+HAS_ORBIT = ("unbound_fraction", ">=", 0)  # as a Parquet filter
 _COLUMNS = [name + end for name in ("lx", "ly", "lz", "jr", "jphi", "jz") for end in ("", "_p16", "_p84")]
 _DRAWS_PER_CHUNK = 12_000  # keeps a chunk's arrays in the processor's cache
 

@@ -39,7 +39,8 @@ def fits_file(path: Path, others: Mapping[str, Any] | None = None) -> Iterator[A
             nonlocal dtype, rows
             if not dtype.names:
                 own = {name: (values.dtype, values.shape[1:]) for name, values in columns.items()}
-                dtype = np.dtype(list((dict(others or {}) | own | dict(others or {})).items())).newbyteorder(">")
+                real = dict(others or {})  # its order and its types win
+                dtype = np.dtype(list((real | own | real).items())).newbyteorder(">")
             count = len(next(iter(columns.values())))
             for start in range(0, count, 20_000):
                 records = np.zeros(min(20_000, count - start), dtype)

@@ -6,8 +6,8 @@ FIGURES = {
         "The ensemble's line is that of the population before the cut on [M/H], so it can lie above the points."
     ),
     "corner": (
-        "The posterior of each model's fit to all stars, with 68% and 95% contours. It holds the "
-        "statistical error only."
+        "The posterior of each model's fit to all stars, with 68% and 95% contours. "
+        "It holds the statistical error only."
     ),
     "velocities": (
         "Members in four bins of metallicity, over sgrdb's fiducial simulation. Blue stars were stripped more than "

@@ -148,8 +148,8 @@ def graph(results: Results) -> Figure:
 
 def _draws(results: Results, model: str) -> dict[str, np.ndarray]:
     return results.fetch(
-        "SELECT slope, intercept, scatter FROM gradient_draws WHERE model = $model AND sample = "
-        "'all' AND status = 'ok'",
+        "SELECT slope, intercept, scatter FROM gradient_draws "
+        "WHERE model = $model AND sample = 'all' AND status = 'ok'",
         model=model,
     )
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
 from sgrdb.archives.neighbourhoods import Neighbourhoods
 from sgrdb.catalogues.staging import Staging
 from sgrdb.digests import file_digest
@@ -14,7 +12,7 @@ from sgrdb.tables.formats import open_table
 
 
 def neighbours(folder: Path, spectra: Part, tap: Tap, reading: Reading, radius: float) -> Facts:
-    wanted = pq.read_table(spectra.path, columns=["ra", "dec"], partitioning=None)
+    wanted = spectra.read()
     archive = Neighbourhoods(tap, reading, radius)
     replies = archive.replies(wanted["ra"].to_numpy() + 1j * wanted["dec"].to_numpy()) or [archive.sample]
     facts = write_rows(folder, *(Staging(open_table(reply), reading) for reply in replies))

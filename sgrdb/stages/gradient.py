@@ -13,7 +13,7 @@ from sgrdb.store import Facts, Part
 
 def gradient(folder: Path, timed: Part, model: Model, survey: str | None, settings: Sampling, seed: int) -> Facts:
     sample = ("is_primary", "=", True) if survey is None else ("survey", "=", survey)
-    stars = pq.read_table(timed.path, filters=[sample, ("in_gradient", "=", True)], partitioning=None)
+    stars = timed.read(sample, ("in_gradient", "=", True))
     draws, facts = fit_sample(stars, model, settings, seed)
     chain, draw = np.indices(draws["slope"].shape, np.int32).reshape(2, -1)
     table = pa.table({"chain": chain, "draw": draw} | {name: values.ravel() for name, values in draws.items()})

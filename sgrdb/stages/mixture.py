@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from sgrdb.database import cuts_in, session, sql
 from sgrdb.dynamics.draws import Observations
+from sgrdb.dynamics.orbits import HAS_ORBIT
 from sgrdb.mixture import density
 from sgrdb.mixture.geometry import geometry
 from sgrdb.mixture.momenta import momenta as compute_momenta
@@ -17,12 +18,8 @@ from sgrdb.store import Facts, Part, paths
 from sgrdb.tables.arrays import float_array
 
 
-def _with_orbits(stars: Part) -> pa.Table:
-    return pq.read_table(stars.path, filters=[("unbound_fraction", ">=", 0)], partitioning=None)
-
-
 def momenta(folder: Path, stars: Part, volume: Volume, draws: Draws) -> Facts:
-    table = _with_orbits(stars)
+    table = stars.read(HAS_ORBIT)
     found = compute_momenta(Observations.from_table(table), volume, draws)
     with session(folder, momenta=found.add_column(0, "spectrum", table["spectrum"]), stars=table) as db:
         db.write(
@@ -66,7 +63,7 @@ def fit(folder: Path, momenta: dict[str, list[Part]], duplicates: Part, settings
 def probabilities(
     folder: Path, stars: Part, momenta: Part, components: list[density.Component], volume: Volume
 ) -> Facts:
-    table, found = _with_orbits(stars), pq.read_table(momenta.path, partitioning=None)
+    table, found = stars.read(HAS_ORBIT), momenta.read()
     p = density.p_mixture(found, components)
     pq.write_table(found.append_column("p_mixture", float_array(p)), folder / "rows.parquet", use_dictionary=False)
     members = table.filter(table["is_member"].to_numpy() | (p > 0.5))

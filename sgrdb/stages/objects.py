@@ -28,9 +28,7 @@ def objects(
     components: list[Component],
 ) -> Facts:
     tables = [(BUILT_IN, batch) for batch in Staging(open_table(MODELS / "clusters.csv"), Reading(kind="objects"))]
-    tables += [
-        (name, pq.read_table(part.path, partitioning=None)) for name, parts in catalogues.items() for part in parts
-    ]
+    tables += [(name, part.read()) for name, parts in catalogues.items() for part in parts]
     rows = pa.concat_tables(table.add_column(0, "source", pa.repeat(name, len(table))) for name, table in tables)
     given = rows.drop_columns(["reason", "source_id"])
     results = pa.concat_tables(

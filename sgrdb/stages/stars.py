@@ -13,7 +13,7 @@ from sgrdb.store import Facts, Part
 
 def orbits(folder: Path, stars: Part, beyond: float, settings: Orbits, draws: Draws) -> Facts:
     usable = [(f"pass_{cut}", "=", True) for cut in ("proper_motion", "vlos", "distance")]
-    table = pq.read_table(stars.path, filters=[*usable, ("distance", ">", beyond)], partitioning=None)
+    table = stars.read(*usable, ("distance", ">", beyond))
     result = summarise_orbits(Observations.from_table(table), settings, draws)
     pq.write_table(result.add_column(0, "spectrum", table["spectrum"]), folder / "rows.parquet", use_dictionary=False)
     return {}

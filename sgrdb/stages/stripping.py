@@ -5,6 +5,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from sgrdb.dynamics.draws import Observations
+from sgrdb.dynamics.orbits import HAS_ORBIT
 from sgrdb.networks.card import Model
 from sgrdb.networks.inference import infer
 from sgrdb.settings import Draws
@@ -13,8 +14,7 @@ from sgrdb.store import Facts, Part
 
 def stripping_times(folder: Path, stars: Part, model: Model, draws: Draws) -> Facts:
     """Stripping times for the members. An ensemble also gives p_sgr to every star with an orbit."""
-    wanted = ("unbound_fraction", ">=", 0) if model.card.ensemble else ("is_member", "=", True)
-    table = pq.read_table(stars.path, filters=[wanted], partitioning=None)
+    table = stars.read(HAS_ORBIT if model.card.ensemble else ("is_member", "=", True))
     result = infer(model, Observations.from_table(table), draws).add_column(0, "spectrum", table["spectrum"])
     pq.write_table(result.filter(table["is_member"]), folder / "rows.parquet", use_dictionary=False)
     pq.write_table(result.select(["spectrum", "p_sgr"]), folder / "p_sgr.parquet", use_dictionary=False)

@@ -1,84 +1,128 @@
-"""Finding the header, separator and units of a delimited text table from its first lines."""
+"""Text tables with a separator. Cells come as text, unless the caller asks for numbers."""
 
-import csv
-import re
-from collections import Counter
-from dataclasses import dataclass
+import functools
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from sgrdb.errors import SgrdbError
-from sgrdb.tables.numbers import NULL_WORDS, NUMBER, SHEET_ERRORS
+from sgrdb.tables.arrays import is_text, trimmed
+from sgrdb.tables.base import BATCH_ROWS, Column, Reader, Types, open_bytes
+from sgrdb.tables.dialect import SPACES, Dialect, has_content, is_number, split
+from sgrdb.tables.lines import decoded, line_batches
+from sgrdb.tables.numbers import NULL_WORDS, SHEET_ERRORS
 
-SPACES = ""  # as a separator: any run of blanks
-_SEPARATORS = ("\t", "|", ";", ",", SPACES)
-_RULE = re.compile(r"[-=\s,;|+]*-[-=\s,;|+]*")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    names: list[str]
-    units: list[str]
-    skip: int  # lines before the data
+_BLOCK_BYTES = 2**22
+_BLANKS = [*(" " * width for width in range(33)), "null", "NULL"]
+_DECIMAL_COMMA = r"^([+-]?\d+),(\d+([eE][+-]?\d+)?)$"
 
 
-def split(line: str, separator: str) -> list[str]:
-    if separator == SPACES:
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', line)]
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+class DelimitedReader(Reader):
+    def __init__(self, path: Path, head: list[str], dialect: Dialect) -> None:
+        self.path, self.label, self.dialect = path, str(path), dialect
+        rows = [split(line, dialect.separator) for line in head[dialect.skip :] if has_content(line)]
+        self.is_empty = not rows
+        rows = [row for row in rows if len(row) == len(dialect.names)]
+        samples = [[row[i] for row in rows if row[i].lower() not in NULL_WORDS] for i in range(len(dialect.names))]
+        self.columns = [
+            Column(name, unit, 2 * sum(map(is_number, sample)) >= len(sample))
+            for name, unit, sample in zip(dialect.names, dialect.units, samples, strict=True)
+        ]
+        # Where no number has a point, a comma within one cannot be a thousands mark: positions have decimals.
+        numbers = [cell for sample in samples for cell in sample if is_number(cell)]
+        self.decimal_comma = any("," in cell for cell in numbers) and not any("." in cell for cell in numbers)
 
+    def _batches(self, names: list[str]) -> Iterator[pa.Table]:
+        for table, is_row in self._cells(names, {}):
+            yield table if pc.all(is_row).as_py() else table.filter(is_row)
 
-def is_number(cell: str) -> bool:
-    return re.match(NUMBER, cell.replace(",", ".")) is not None
+    def _numeric_batches(self, names: list[str], numbers: Types) -> Iterator[pa.Table]:
+        """Plain numbers are parsed in one step. From the first batch with anything else on, cells come as text."""
+        done = 0
+        with suppress(pa.ArrowInvalid):
+            for table, is_row in self._cells(names, {} if self.decimal_comma else numbers):
+                if not pc.all(is_row, min_count=0).as_py():  # as numbers, a row of "null" looks like an empty one
+                    break
+                yield table
+                done += len(table)
+            else:
+                return
+        for table in self._batches(names):
+            yield table.slice(min(done, len(table)))
+            done = max(done - len(table), 0)
 
+    def _cells(self, names: list[str], numbers: Types) -> Iterator[tuple[pa.Table, pa.Array]]:
+        """Each batch, and which of its rows are neither empty nor comments."""
+        # The first column helps to tell an empty row from one that lacks only the wanted cells.
+        read = list(dict.fromkeys([*names, self.dialect.names[0]]))
+        by_line = self.dialect.separator == SPACES or self.is_empty  # Arrow's parser needs a row
+        for batch in self._split_on_spaces(read) if by_line else self._parse(read, numbers):
+            cells = {name: batch[name].combine_chunks() for name in read}
+            cells |= {name: trimmed(values) for name, values in cells.items() if is_text(values.type)}
+            for column in self.columns if self.decimal_comma else ():
+                if column.numeric_text and column.name in cells:
+                    cells[column.name] = pc.replace_substring_regex(cells[column.name], _DECIMAL_COMMA, r"\1.\2")
+            is_row, first = functools.reduce(pc.or_, map(pc.is_valid, cells.values())), cells[self.dialect.names[0]]
+            if is_text(first.type) and pc.any(is_marked := pc.starts_with(first, "#").fill_null(False)).as_py():
+                is_comment = pc.and_not(is_marked, pc.is_in(pc.utf8_lower(first), pa.array(SHEET_ERRORS)))
+                is_row = pc.and_not(is_row, is_comment)
+            yield pa.table(cells).select(names), is_row
 
-def has_content(line: str) -> bool:
-    start = line.lstrip()[:8].lower()
-    return bool(line.strip(' \t\r\n,;|"')) and (not start.startswith("#") or start.startswith(SHEET_ERRORS))
-
-
-def find_dialect(lines: list[str], label: str) -> Dialect:
-    """Of the separators that give a header over rows of its width, the one that fits most rows."""
-    found = [fit for separator in _SEPARATORS if (fit := _try_separator(lines, separator))]
-    if not found:
-        raise SgrdbError(
-            f"{label} has no header: no line of column names stands over rows with as many cells. "
-            "Put one above the data, with the names separated as the cells are."
+    def _wrong_width(self, line: str, count: int) -> SgrdbError:
+        with decoded(self.path) as stream:
+            start = line.split("\n")[0].strip()
+            number = next((i for i, text in enumerate(stream, 1) if text.strip() == start), "?")
+        return SgrdbError(
+            f"{self.path}, line {number}: {count} cells under a header of {len(self.columns)} "
+            f"('{start[:60]}'). Mend or remove the line; if the file was cut short, get a new copy."
         )
-    return max(found, key=lambda fit: fit[0])[1]
 
+    def _split_on_spaces(self, names: list[str]) -> Iterator[pa.Table]:
+        for lines in line_batches(self.path, self.dialect.skip):
+            rows = [split(line, SPACES) if '"' in line else line.split() for line in lines]
+            for line, row in zip(lines, rows, strict=True):
+                if len(row) != len(self.columns):
+                    raise self._wrong_width(line, len(row))
+            places = {name: self.dialect.names.index(name) for name in names}
+            yield pa.table({name: pa.array([row[i] for row in rows], pa.string()) for name, i in places.items()})
 
-def _try_separator(lines: list[str], separator: str) -> tuple[tuple[float, bool, int], Dialect] | None:
-    rows = {i: split(line, separator) for i, line in enumerate(lines) if has_content(line)}
-    data = [i for i, cells in rows.items() if sum(map(is_number, cells)) * 4 >= max(len(list(filter(None, cells))), 1)]
-    widths = Counter(len(rows[i]) for i in data or rows)
-    width = widths.most_common(1)[0][0] if widths else 0
-    end = next((i for i in data if len(rows[i]) == width), len(lines))
+    def _parse(self, names: list[str], numbers: Types) -> Iterator[pa.Table]:
+        bad_rows = []
 
-    def names_in(line: str) -> list[str] | None:
-        cells = split(line, separator)
-        named = [cell for cell in cells if cell.lower() not in NULL_WORDS and not is_number(cell)]
-        return cells if len(cells) >= 2 and (len(cells) == width or not rows) and len(named) * 2 > len(cells) else None
+        def on_wrong_width(row: csv.InvalidRow) -> str:
+            if has_content(row.text):
+                bad_rows.append(row)
+            return "skip"
 
-    plain = [(i, cells) for i in range(end) if i in rows and (cells := names_in(lines[i]))]
-    commented = [(i, cells) for i in range(end) if i not in rows and (cells := names_in(lines[i].lstrip().lstrip("#")))]
-    if not plain and not commented:
-        return None
-    # A title can have as many words as the table has columns; units can follow the names.
-    candidates = [(i, cells) for i, cells in plain if not _are_units(cells)] or plain or commented
-    at, names = candidates[-1] if separator == SPACES or not plain else candidates[0]
-    units, skip = [""] * len(names), at + 1
-    for i in range(at + 1, min(at + 3, end)):
-        cells = split(lines[i].lstrip("#"), separator)
-        ruled = i + 1 < len(lines) and _RULE.fullmatch(lines[i + 1])
-        if _RULE.fullmatch(lines[i]):
-            skip = i + 1
-        elif i == at + 1 and len(cells) == len(names) and (ruled or _are_units(cells)):
-            units, skip = [cell.strip("()") for cell in cells], i + 1
-    body = [len(cells) == len(names) for i, cells in rows.items() if i >= skip]
-    score = (round(sum(body) / len(body), 1) if body else 1.0, separator != SPACES, len(names))
-    return score, Dialect(separator, [name or f"col{i + 1}" for i, name in enumerate(names)], units, skip)
-
-
-def _are_units(cells: list[str]) -> bool:
-    common = {"deg", "degree", "degrees", "rad", "pc", "kpc", "km/s", "m/s", "mas", "mas/yr", "dex", "mag"}
-    return sum(cell.strip("[]()").lower() in common for cell in cells) >= 2 and not any(map(is_number, cells))
+        schema = pa.schema([(name, numbers.get(name, pa.string())) for name in names])
+        pending: list[pa.RecordBatch] = []
+        with open_bytes(self.path) as stream:  # Arrow reads ahead by itself
+            reader = csv.open_csv(
+                stream,
+                csv.ReadOptions(
+                    use_threads=False,
+                    block_size=_BLOCK_BYTES,
+                    skip_rows=self.dialect.skip,
+                    column_names=self.dialect.names,
+                ),
+                csv.ParseOptions(
+                    delimiter=self.dialect.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=on_wrong_width,
+                ),
+                csv.ConvertOptions(column_types=schema, include_columns=names, null_values=_BLANKS),
+            )
+            for batch in reader:
+                pending.append(batch)
+                if bad_rows:
+                    break
+                if sum(map(len, pending)) >= BATCH_ROWS:
+                    yield pa.Table.from_batches(pending)
+                    pending = []
+        if bad_rows:
+            raise self._wrong_width(bad_rows[0].text, bad_rows[0].actual_columns)
+        yield pa.Table.from_batches(pending, schema)

@@ -26,6 +26,8 @@ from sgrdb.validation import slopes, times
 from sgrdb.validation.mocks import OTHER_SAUSAGE, OTHER_SMOOTH, passes_cuts
 from sgrdb.validation.result import Result
 
+_CASES: list[slopes.Case] = [(0, 0), (0.15, 0), (0.3, 0), (0.3, 0.5), (0.3, -0.5)]
+
 
 def validate(
     suite: Path, model_name: str, others: tuple[Path, ...], singles: tuple[Path, ...], mocks: int
@@ -68,9 +70,7 @@ def _on_one_core(*arguments: Any) -> list[tuple[float, float]]:
 
 
 def _recoveries(model: Model, snapshots: list[Snapshot], mocks: int) -> Iterator[Result]:
-    few = -(-mocks // 4)
-    counts = {(0, 0): mocks, (0.15, 0): mocks, (0.3, 0): mocks, (0.3, 0.5): few, (0.3, -0.5): few}
-    cases = [case for case, count in counts.items() for _ in range(count)]
+    cases = [case for case in _CASES for _ in range(mocks)]
     shares, found = [cases[k :: len(snapshots)] for k in range(len(snapshots))], defaultdict(list)
     with dask_client(Compute()) as client, working("injected slopes", len(cases)) as advance:
         futures = [
@@ -81,4 +81,4 @@ def _recoveries(model: Model, snapshots: list[Snapshot], mocks: int) -> Iterator
             for case, fit in zip(share, future.result(), strict=True):
                 found[case].append(fit)
             advance(len(share))
-    return (slopes.recovery(*case, np.array(found[case])) for case in counts)
+    return (slopes.recovery(*case, np.array(found[case])) for case in _CASES)

@@ -1,5 +1,6 @@
 """The paper's whole job from local files, on mock surveys of the real size."""
 
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,6 +22,7 @@ def keep_only_gradient(folder: Path, model: str) -> None:
 def whole_job(folder: Path, size: float) -> tuple[float, float]:
     write_demo(folder, size, 0.3, 0, full_schemas())
     keep_only_gradient(folder, "paper")
+    os.sync()  # or the run would share the machine with the writing of its inputs
     return measured(SGRDB, "run", "-C", folder)[:2]
 
 

@@ -92,6 +92,5 @@ def open_bytes(path: Path, read_ahead: bool = False) -> IO[bytes]:
         zipped = stream.read(2) == b"\x1f\x8b"
     if not zipped:
         return path.open("rb")
-    return cast(
-        IO[bytes], igzip_threaded.open(path, "rb") if read_ahead and thread_budget() > 1 else igzip.open(path, "rb")
-    )
+    unzipper = igzip_threaded if read_ahead and thread_budget() > 1 else igzip
+    return cast(IO[bytes], unzipper.open(path, "rb"))

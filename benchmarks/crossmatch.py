@@ -108,7 +108,7 @@ def run(folder: Path) -> Iterator[Row]:
     for rows, clustered in ((10**5, False), (10**7, True), (10**7, False)):
         files, is_main = write_sky(folder, rows, clustered), rows == 10**7 and not clustered
         ours, matched = timed(lambda files=files: sgrdb.crossmatch(*files), 3)
-        trees = [timed(lambda files=files, side=side: with_scipy(files, side)) for side in (False, True)]
+        trees = [timed(lambda files=files, side=side: with_scipy(files, side), 3) for side in (False, True)]
         agree(np.array_equal(trees[0][1], matched["id_right"]), "cKDTree's matches")
         peers = {"tuned cKDTree": min(seconds for seconds, _ in trees)}
         if is_main:

@@ -56,7 +56,8 @@ def run(folder: Path) -> Iterator[Row]:
         ours, memory, _ = min(measured(sys.executable, "-c", OURS, path, folder, preset) for _ in range(2))
         peers = {}
         for mode in ("read", "mapped") if survey == "apogee" else ("read",):
-            seconds, used, _ = measured(sys.executable, "-c", ASTROPY, path, folder / "theirs.parquet", mode, *needed)
+            script = sys.executable, "-c", ASTROPY, path, folder / "theirs.parquet", mode, *needed
+            seconds, used, _ = min(measured(*script) for _ in range(2))
             peers[f"astropy{', memory-mapped' * (mode == 'mapped')} ({used:.1f} GB)"] = seconds
         mine, theirs = (
             pq.read_table(folder / file)[column].to_numpy()

@@ -1,6 +1,7 @@
 """The paper's whole job from local files, on mock surveys of the real size."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,8 @@ import sgrdb
 from benchmarks.harness import SGRDB, Row, agree, installed, measured, race
 from benchmarks.schemas import full_schemas
 from sgrdb.mock.demo import write_demo
+
+_ROUNDS = 2  # of each side in turn; the better one counts
 
 
 def keep_only_gradient(folder: Path, model: str) -> None:
@@ -19,31 +22,44 @@ def keep_only_gradient(folder: Path, model: str) -> None:
     config.write_text(config.read_text().replace('truth = "', '# truth = "') + settings)
 
 
-def whole_job(folder: Path, size: float) -> tuple[float, float]:
+def write_project(folder: Path, size: float) -> Path:
     write_demo(folder, size, 0.3, 0, full_schemas())
     keep_only_gradient(folder, "paper")
+    return folder
+
+
+def first_run(folder: Path) -> tuple[float, float]:
+    """Seconds and GB, with nothing kept from an earlier run of the project."""
+    shutil.rmtree(folder / ".sgrdb", ignore_errors=True)
     os.sync()  # or the run would share the machine with the writing of its inputs
     return measured(SGRDB, "run", "-C", folder)[:2]
 
 
 def run(folder: Path) -> Iterator[Row]:
-    seconds, memory = whole_job(folder / "tenth", 0.1)
+    tenth = write_project(folder / "tenth", 0.1)
+    seconds, memory = min(first_run(tenth) for _ in range(_ROUNDS))
     yield Row("The paper's job at a tenth of the real size", f"{seconds:.0f} s, {memory:.1f} GB")
-    seconds, memory = whole_job(full := folder / "full", 1)
+    full, ours, theirs = write_project(folder / "full", 1), [], []
+    for _ in range(_ROUNDS):
+        ours.append(first_run(full))
+        if installed("agama"):
+            theirs.append(measured(sys.executable, "-m", "benchmarks.baseline", full / "mock"))
+    print("sgrdb:", ours, "baseline:", [each[:2] for each in theirs], file=sys.stderr)
+    seconds, memory = min(ours)
     with sgrdb.connect(full) as db:
         rows = dict(db.sql("SELECT kind, sum(rows) / 1e6 FROM sources GROUP BY kind").fetchall())
         members, slope = db.sql(
             "SELECT (SELECT count(*) FROM members), slope FROM gradient WHERE sample = 'all'"
         ).fetchall()[0]
     peers: dict[str, float | None] = {"baseline script": None}
-    if installed("agama"):
-        theirs, used, output = measured(sys.executable, "-m", "benchmarks.baseline", full / "mock")
+    if theirs:
+        best, used, output = min(theirs)
         count, found = map(float, output.split()[-2:])
         agree(
             abs(count / members - 1) < 0.03 and abs(found - slope) < 0.02,
             f"{count} members and {found}, against {members} and {slope}",
         )
-        peers = {f"baseline script ({used:.0f} GB)": theirs}
+        peers = {f"baseline script ({used:.0f} GB)": best}
     work = (
         "The paper's job: {spectra:.1f} million spectra, {distances:.1f} million distances, "
         "{astrometry:.0f} million Gaia rows"

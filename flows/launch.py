@@ -19,9 +19,9 @@ def run(folder: Path, verify: bool = False) -> str:
             with working("start"):
                 if not has_run:  # there is work for certain, so the inputs are looked at while the server starts
                     out_of_date(runner.state)
-                runner.start_cluster()
                 from sgrdb.flows.pipeline import pipeline
 
+                runner.start_cluster()  # only now: two threads that import at once can see half a module
                 wait_for_server()
             try:
                 pipeline(str(project.folder))

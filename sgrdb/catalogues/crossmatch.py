@@ -65,9 +65,13 @@ def match_tables(
     for side in sides:
         if side.failure:
             raise side.failure
-    found = found.take(_sorted(found["target"])[1])
     with ThreadPoolExecutor(2) as pool:
-        halves = list(pool.map(_take, [side.reader for side in sides], (found["target"], found["source"])))
+        taken = pool.map(_take, [side.reader for side in sides], (found["target"], found["source"]))
+        (lefts, left_order), (rights, right_order) = taken
+        added = pool.submit(found.select(_ADDED).take, left_order)
+        places = np.empty_like(right_order)
+        places[right_order] = np.arange(len(places))
+        halves = [lefts, rights.take(places[left_order])]
     names = [{name.lower() for name in half.column_names} for half in halves]
     shared = names[0] & names[1] | set(_ADDED)
     for i, suffix in enumerate(("_left", "_right")):
@@ -77,7 +81,7 @@ def match_tables(
                 for name in halves[i].column_names
             ]
         )
-    table = side_by_side(*halves, described(found.select(_ADDED)))
+    table = side_by_side(*halves, described(added.result()))
     return Crossmatch(table, (sides[0].staging.rows, sides[1].staging.rows), (sides[0].unplaced, sides[1].unplaced))
 
 
@@ -88,13 +92,11 @@ def _sorted(rows: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     return packed >> bits, packed & (1 << bits) - 1
 
 
-def _take(reader: Reader, rows: pa.ChunkedArray) -> pa.Table:
-    """These rows, in this order, holding no more than a batch of the others at a time."""
+def _take(reader: Reader, rows: pa.ChunkedArray) -> tuple[pa.Table, np.ndarray]:
+    """These rows in the file's order, and where in `rows` each was. Only one batch of the others is held at a time."""
     (ascending, order), parts, first = _sorted(rows), [], 0
     for batch in typed_batches(reader):
         start, stop = np.searchsorted(ascending, [first, first + len(batch)])
         parts.append(batch.take(ascending[start:stop] - first))
         first += len(batch)
-    places = np.empty_like(order)
-    places[order] = np.arange(len(order))
-    return pa.concat_tables(parts).take(places)
+    return pa.concat_tables(parts), order

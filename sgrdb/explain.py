@@ -86,7 +86,8 @@ def _define_survey(db: Session, store: Path, run: Run, index: int) -> None:
     db.view(f"candidates_{index}", files("candidates", survey, "spectra"))
     db.view(f"judged_{index}", files("quality", survey, "judged"))
     distances = run.get("distances_by_id", {}).get(survey)
-    db.view(f"distances_{index}", files("ingest", distances, "rows") if distances else f"FROM judged_{index} LIMIT 0")
+    joined = f"SELECT survey_id, distance_source_id AS source_id FROM candidates_{index}"
+    db.view(f"distances_{index}", files("ingest", distances, "rows") if distances else joined)
 
 
 def _rows(db: Session, query: str, **values: Any) -> list[Row]:

@@ -113,10 +113,12 @@ class Store:
         folder = self.folder / job.key
         try:
             manifest = json.loads((folder / "manifest.json").read_text())
-            whole = manifest["check"] == digest(manifest["facts"], manifest["files"])
-            for name, written in manifest.get("stamps", {}).items() if whole and not self._verify else ():
-                self._digests.setdefault(str(folder / name), (written, manifest["files"][name]))
-            if whole and all(self.digest_of(folder / name) == known for name, known in manifest["files"].items()):
+            if manifest["check"] != digest(manifest["facts"], manifest["files"]):
+                return None
+            if not self._verify:
+                for name, written in manifest.get("stamps", {}).items():
+                    self._digests.setdefault(str(folder / name), (written, manifest["files"][name]))
+            if all(self.digest_of(folder / name) == known for name, known in manifest["files"].items()):
                 return Output(job.source, job.label, job.key, folder, manifest["facts"])
         except (OSError, ValueError, KeyError):
             pass

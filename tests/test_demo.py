@@ -117,7 +117,7 @@ def test_the_surveys_full_schemas(tmp_path):
 def test_other_slopes_come_back_through_whole_runs(tmp_path, slope):
     fits = []
     for seed in range(4):
-        write_demo(folder := tmp_path / str(seed), 0.005, 0.3, seed)  # for its sgrdb.toml, which `demo` keeps
+        write_demo(folder := tmp_path / str(seed), 0.005, float(slope), seed)  # `demo` keeps it, if the slopes agree
         keep_only_gradient(folder, "ensemble")
         assert f"{slope:.3f}" in command("demo", "-C", folder, "--slope", slope, "--seed", seed).stdout
         fits.append(query(folder, "SELECT slope, slope_error FROM gradient WHERE sample = 'all'").iloc[0])

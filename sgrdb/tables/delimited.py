@@ -25,7 +25,7 @@ class DelimitedReader(Reader):
     def __init__(self, path: Path, head: list[str], dialect: Dialect) -> None:
         self.path, self.label, self.dialect = path, str(path), dialect
         rows = [split(line, dialect.separator) for line in head[dialect.skip :] if has_content(line)]
-        self.is_empty = not rows
+        self.by_line = dialect.separator == SPACES or not rows  # Arrow's parser needs a row
         rows = [row for row in rows if len(row) == len(dialect.names)]
         samples = [[row[i] for row in rows if row[i].lower() not in NULL_WORDS] for i in range(len(dialect.names))]
         self.columns = [
@@ -42,9 +42,12 @@ class DelimitedReader(Reader):
 
     def _numeric_batches(self, names: list[str], numbers: Types) -> Iterator[pa.Table]:
         """Plain numbers are parsed in one step. From the first batch with anything else on, cells come as text."""
+        if self.by_line or self.decimal_comma:
+            yield from self._batches(names)
+            return
         done = 0
         with suppress(pa.ArrowInvalid):
-            for table, is_row in self._cells(names, {} if self.decimal_comma else numbers):
+            for table, is_row in self._cells(names, numbers):
                 if not pc.all(is_row, min_count=0).as_py():  # as numbers, a row of "null" looks like an empty one
                     break
                 yield table
@@ -59,8 +62,7 @@ class DelimitedReader(Reader):
         """Each batch, and which of its rows are neither empty nor comments."""
         # The first column helps to tell an empty row from one that lacks only the wanted cells.
         read = list(dict.fromkeys([*names, self.dialect.names[0]]))
-        by_line = self.dialect.separator == SPACES or self.is_empty  # Arrow's parser needs a row
-        for batch in self._split_on_spaces(read) if by_line else self._parse(read, numbers):
+        for batch in self._split_on_spaces(read) if self.by_line else self._parse(read, numbers):
             cells = {name: batch[name].combine_chunks() for name in read}
             cells |= {name: trimmed(values) for name, values in cells.items() if is_text(values.type)}
             for column in self.columns if self.decimal_comma else ():

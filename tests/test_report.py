@@ -27,7 +27,8 @@ def test_every_figure_is_a_function_of_a_project(demo):
         figure = getattr(sgrdb.plots, name)(demo)
         assert any(axes.has_data() for axes in figure.axes), name
     lines = sgrdb.plots.gradient(demo).axes[1].lines[-1], sgrdb.plots.predictive_check(demo).axes[5].lines[0]
-    assert lines[0].get_color() == lines[1].get_color()
+    alone = sgrdb.plots.gradient(demo, model="paper").axes[0].lines[-1]
+    assert lines[0].get_color() == lines[1].get_color() == alone.get_color()
 
 
 def test_a_figure_is_drawn_on_given_axes_with_the_fitted_line(demo):
@@ -47,6 +48,8 @@ def test_figures_of_a_table():
     assert len(drawn) > 130 and np.isin(drawn[:, 1], stars.distance).all()
     for name in ("selection", "velocities", "gradient"):
         assert getattr(sgrdb.plots, name)(stars).axes[-1].has_data(), name
+    shown = sgrdb.plots.gradient(stars.assign(alpha_fe=0.3)).axes[0].collections[-2].get_offsets()[:, 1]
+    assert np.isin(shown.round(5), (stars.feh + np.log10(0.638 * 10**0.3 + 0.362)).round(5)).all() and len(shown) > 130
     with pytest.raises(sgrdb.SgrdbError, match="needs a project"):
         sgrdb.plots.mixture(stars)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+CHAINS = 4
 FITTED = ("slope", "intercept", "scatter")
 HISTOGRAMS = pa.schema(
     {"model": pa.string(), "passage": pa.string()}

@@ -24,8 +24,8 @@ from scipy.optimize import OptimizeResult, minimize
 
 from sgrdb.common.files import cache_folder
 from sgrdb.common.threads import thread_budget
+from sgrdb.fits.result import CHAINS
 
-CHAINS = 4
 MAX_ROUNDS = 8
 _MAX_DIVERGENT = 0.01  # of the transitions
 _BLOCK = 512

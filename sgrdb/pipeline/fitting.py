@@ -47,26 +47,40 @@ def fit_gradient(
     found = find_model(str(model or chosen.stripping.model))
     if against not in (possible := found.variables):
         raise SgrdbError(f"against={against!r}: the model '{found.name}' can fit against {' or '.join(possible)}.")
-    rows = staged_rows(table, columns=columns, units=units, extra=[quantity])
-    request = Request(
-        sampling=chosen.gradient.only(Sampling), seed=chosen.draws.seed, quantity=column_for(quantity), against=against
-    )
-    with limited(None, chosen.compute.device):
-        stars = _sample(rows, quantity, found, chosen, max_mh)
-        fit = fit_sample(stars, found, request)
-    in_gradient = np.isin(np.arange(len(rows)), stars["spectrum"].to_numpy())
-    return GradientFit.of(fit.facts | {"model": found.name}, fit.draws, in_gradient)
+    stars = judged_stars(staged_rows(table, columns=columns, units=units, extra=[quantity]), found, chosen)
+    return fit_stars(stars, found, chosen, quantity, against, max_mh)
+
+
+def judged_stars(rows: pa.Table, model: Model, settings: Settings) -> pa.Table:
+    """Staged rows, numbered by `spectrum`, with their total metallicity and the results of `predict`."""
+    results = annotate(rows, model, settings, published()).drop_columns("reason")
+    numbered = rows.append_column("spectrum", pa.array(np.arange(len(rows))))
+    given = {f"has_{name}": rows[name].null_count < len(rows) for name in ("feh", "mh", "mh_survey")}
+    with session(ingested=side_by_side(numbered, results)) as db:
+        return db.rows(sql("spectra.sql"), **given, **_UNCORRECTED, distance_scale=1.0).to_arrow_table()
+
+
+def fit_stars(
+    stars: pa.Table,
+    model: Model,
+    settings: Settings,
+    quantity: str = "mh",
+    against: Against = "ts",
+    max_mh: float | None = None,
+) -> GradientFit:
+    """The fit to what `judged_stars` gave."""
+    sampling, seed = settings.gradient.only(Sampling), settings.draws.seed
+    request = Request(sampling=sampling, seed=seed, quantity=column_for(quantity), against=against)
+    with limited(None, settings.compute.device):
+        sample = _sample(stars, quantity, model, settings, max_mh)
+        fit = fit_sample(sample, model, request)
+    in_gradient = np.isin(np.arange(len(stars)), sample["spectrum"].to_numpy())
+    return GradientFit.of(fit.facts | {"model": model.name}, fit.draws, in_gradient)
 
 
 def _sample(rows: pa.Table, quantity: str, model: Model, settings: Settings, max_mh: float | None) -> pa.Table:
     """The stars that a project would fit, had it this one source and no cuts on astrometry."""
-    has = {name: rows[name].null_count < len(rows) for name in rows.column_names}
-    numbered = rows.append_column("spectrum", pa.array(np.arange(len(rows))))
-    results = annotate(rows, model, settings, published())
-    results = results.select(["ts", "ts_error", "p_sgr", "is_outlier", "is_member"])
-    with session(ingested=side_by_side(numbered, results)) as db:
-        given = {f"has_{name}": has[name] for name in ("feh", "mh", "mh_survey")}
-        db.table("stars", sql("spectra.sql"), **given, **_UNCORRECTED, distance_scale=1.0)
+    with session(stars=rows) as db:
         db.view("measured", measured_as_fitted(quantity, "stars"))
         if len(rows) and not db.run("SELECT count(amount) FROM measured").fetchall()[0][0]:
             raise SgrdbError(

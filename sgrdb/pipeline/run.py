@@ -48,8 +48,7 @@ class Run(Graph):
     @cached_property
     def models(self) -> list[Model]:
         """The default one first."""
-        asked = dict.fromkeys([self.settings.stripping.model, *self.settings.stripping.also])
-        models = [find_model(name, self.project.folder) for name in asked]
+        models = [find_model(name, self.project.folder) for name in self.settings.stripping.models]
         if len({model.name for model in models}) < len(models):
             raise SgrdbError(f"{self.project.config}: two of [stripping]'s models have one name. Rename a folder.")
         return models

@@ -14,16 +14,13 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from sgrdb.common.errors import SgrdbError, suggest
-from sgrdb.fits.mixture.density import published
 from sgrdb.io.database import Session, session
-from sgrdb.io.tables.arrays import side_by_side
 from sgrdb.networks.model import find_model
-from sgrdb.pipeline.annotation import annotate
-from sgrdb.pipeline.fitting import fit_gradient
+from sgrdb.pipeline.fitting import fit_stars, judged_stars
 from sgrdb.pipeline.prediction import staged_rows
 from sgrdb.project.folder import Project, Record
 from sgrdb.project.queries import connect
-from sgrdb.project.settings import Settings
+from sgrdb.project.settings import Settings, Stripping
 from sgrdb.report.contents import Drawing
 from sgrdb.report.results import Results
 
@@ -62,8 +59,7 @@ def _of_project(folder: Any, model: str | None, number: int | None) -> Iterator[
     run = project.run(number)
     if model is not None and model not in run["models"]:
         raise SgrdbError(f"Run {run['run']} has no model '{model}'. {suggest(model, run['models'])}")
-    stripping = run["settings"]["stripping"]
-    models = [find_model(name, project.folder) for name in dict.fromkeys([stripping["model"], *stripping["also"]])]
+    models = [find_model(name, project.folder) for name in Stripping(**run["settings"]["stripping"]).models]
     with connect(folder, run=run["run"]) as connection:
         yield Results(Session(connection), run, [each for each in models if model in (None, each.name)])
 
@@ -71,17 +67,15 @@ def _of_project(folder: Any, model: str | None, number: int | None) -> Iterator[
 @contextmanager
 def _of_table(table: Any, name: str | None, draw: Drawing) -> Iterator[Results]:
     settings = Settings()
-    model, rows = find_model(name or settings.stripping.model), staged_rows(table)
-    found = annotate(rows, model, settings, published())
-    stars = side_by_side(rows.drop_columns([each for each in rows.column_names if each in found.column_names]), found)
-    run: Record = {"settings": settings.model_dump(), "surveys": ["stars"], "fits": []}
-    with session(given=stars.append_column("star", pa.array(np.arange(len(stars))))) as db:
-        metals = "coalesce(mh, feh) AS mh, coalesce(mh_error, feh_error) AS mh_error"
-        db.view("stars", f"SELECT * REPLACE ({metals}), 'stars' AS survey FROM given")
+    model = find_model(name or settings.stripping.model)
+    stars = judged_stars(staged_rows(table), model, settings)
+    run: Record = {"settings": settings.model_dump(), "surveys": ["stars"], "fits": [], "models": [model.name]}
+    with session(given=stars) as db:
+        db.view("stars", "SELECT *, spectrum AS star, 'stars' AS survey FROM given")
         db.view("members", "FROM stars WHERE is_member")
         db.view("stream", "FROM stars WHERE p_sgr > 0.5 AND NOT is_outlier")
         if draw.__name__ in _FITTED:
-            fit = fit_gradient(table, model=name)
+            fit = fit_stars(stars, model, settings)
             run["fits"] = [asdict(fit) | {"sample": "all"}]
             db.view("fitted", pa.table({"star": np.flatnonzero(fit.in_gradient)}))
             db.view(

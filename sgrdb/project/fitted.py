@@ -10,16 +10,14 @@ import numpy as np
 lazy import arviz
 
 from sgrdb.common.errors import SgrdbError, suggest
-from sgrdb.fits.result import FITTED
+from sgrdb.fits.result import CHAINS, FITTED
 from sgrdb.project.queries import connect
-
-_CHAINS = 4
 
 
 def _for_arviz(draws: Mapping[str, np.ndarray], **labels: Any) -> Any:
     if not draws or not all(values.size for values in draws.values()):
         raise SgrdbError("This fit has no draws. Its `status` says why.")
-    by_chain = {name: values.reshape(_CHAINS, -1, *values.shape[1:]) for name, values in draws.items()}
+    by_chain = {name: values.reshape(CHAINS, -1, *values.shape[1:]) for name, values in draws.items()}
     try:
         return arviz.from_dict({"posterior": by_chain}, **labels)
     except ImportError:

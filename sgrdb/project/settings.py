@@ -35,6 +35,11 @@ class Stripping(Section):
     model: str = Field("ensemble", description="The model of the members table: a name, or a trained model's folder")
     also: Annotated[tuple[str, ...], Listed] = Field(("paper",), description="Other models to report beside it")
 
+    @property
+    def models(self) -> list[str]:
+        """Each once, and the default first."""
+        return list(dict.fromkeys([self.model, *self.also]))
+
 
 class Report(Section):
     write: bool = Field(True, description="Write report.html and the figures")

@@ -86,7 +86,7 @@ def _inputs(run: Record) -> list[Record]:
 
 def _add_models(archive: zipfile.ZipFile, project: Project) -> Iterator[str]:
     """The user's own go in whole, where the settings will find them if that can be. Else it yields a line."""
-    for asked in dict.fromkeys([project.settings.stripping.model, *project.settings.stripping.also]):
+    for asked in project.settings.stripping.models:
         model = find_model(asked, project.folder)
         archive.writestr(f"cards/{model.folder.name}.json", model.card.model_dump_json(indent=1))
         if model.folder.parent.resolve() != MODELS.resolve():

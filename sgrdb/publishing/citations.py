@@ -1,5 +1,6 @@
 """The references and acknowledgements that a run calls for."""
 
+import functools
 import re
 import textwrap
 from pathlib import Path
@@ -12,6 +13,7 @@ from sgrdb.publishing.methods import methods
 type Reference = dict[str, str]
 
 
+@functools.cache
 def _references() -> dict[str, Reference]:
     return read_toml(Path(__file__).with_name("references.toml"))
 

@@ -36,7 +36,7 @@ class Results:
         return self.fetch(f"FROM ({query}) ORDER BY hash(star) LIMIT {_MAX_POINTS}", **values)
 
     def colour_of(self, model: Model) -> str:
-        return style.MODEL_COLOURS[self.models.index(model) % len(style.MODEL_COLOURS)]
+        return style.MODEL_COLOURS[list(self.run["models"]).index(model.name) % len(style.MODEL_COLOURS)]
 
     def panels(self, rows: int, columns: int, height: float, width: float = 7.1, **shared: Any) -> np.ndarray:
         """A grid of axes: the user's, or those of a new figure."""

@@ -15,6 +15,7 @@ from sgrdb.project.folder import Record
 from sgrdb.report.style import SERIES
 from sgrdb.report.words import step_words
 lazy from sgrdb.dynamics.frames import sgr_coordinates
+lazy from sgrdb.fits.posterior import TIMES
 
 MOST_STARS = 100_000
 _MOST_BYTES = 9_000_000  # of the page's 15 MB
@@ -29,8 +30,8 @@ def star_map(db: Session, run: Record, most: int = MOST_STARS) -> dict[str, Any]
     lon, lat = sgr_coordinates(stars["ra"].to_numpy(), stars["dec"].to_numpy())
     columns |= {"star": list(map(str, columns["star"])), "lon": lon.round(2).tolist(), "lat": lat.round(2).tolist()}
     known = stars["ts_posterior"].is_valid().to_numpy()
-    cells = np.zeros((len(stars), 49), np.uint8)
-    cells[known] = np.rint(200 * pc.list_flatten(stars["ts_posterior"]).to_numpy().reshape(-1, 49))
+    cells = np.zeros((len(stars), bins := len(TIMES.low)), np.uint8)
+    cells[known] = np.rint(200 * pc.list_flatten(stars["ts_posterior"]).to_numpy().reshape(-1, bins))
     document = {
         "stars": columns,
         "posteriors": base64.b64encode(cells).decode(),

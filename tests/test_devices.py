@@ -17,7 +17,7 @@ def broken_card(monkeypatch):
     if torch.cuda.is_available():
         pytest.skip("this machine has a card that works")
     devices._working.cache_clear()
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "_has_cuda", lambda: True)
     yield
     devices._working.cache_clear()
 

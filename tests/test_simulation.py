@@ -5,7 +5,7 @@ import pytest
 from scipy.special import erf
 
 from sgrdb.dynamics.galaxy import G
-from sgrdb.networks.inference import loaded
+from sgrdb.networks.model import find_model
 from sgrdb.networks.paper import PaperNetwork
 from sgrdb.networks.runtime import scores
 from sgrdb.simulation.harmonics import RADII, field_of_density
@@ -120,9 +120,7 @@ def test_the_papers_recipes_on_unused_particles(fiducial, tmp_path, recipe, seed
         unused[chosen_rows(snapshot, seed)[:9000]] = 0
         rows = balanced(unused, 2500, rng, "the rest")
         inputs, truth = as_examples(snapshot, rows, recipe, rng)
-        mean, log_variance = (
-            values.detach().numpy() for values in loaded(PaperNetwork(), tmp_path / str(seed))(inputs)
-        )
+        mean, log_variance = PaperNetwork(find_model(str(tmp_path / str(seed))).weights())(inputs.numpy())
         found.append(list(scores(truth.numpy(), mean, np.exp(log_variance / 2)).values()))
     mse, _, within = np.median(found, axis=0)
     print(recipe, found)

@@ -22,8 +22,7 @@ from sgrdb.common.files import MODELS, PACKAGE, SQL, cache_folder, write_text
 # Libraries that move, lock and check things. Their versions change no result.
 _PLUMBING = frozenset({
     "bs4", "filelock", "httpx", "isal", "platformdirs", "pydantic", "pyvo", "requests", "rich", "safetensors",
-    "tenacity", "urllib3",
-    "threadpoolctl", "xxhash",
+    "tenacity", "threadpoolctl", "urllib3", "xxhash",
 })  # fmt: skip
 
 

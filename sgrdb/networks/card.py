@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+lazy import numpy as np
+lazy from safetensors.numpy import load_file
+
 from sgrdb.common.digests import digest
 from sgrdb.common.schema import Section
 
@@ -50,3 +53,6 @@ class Trained:
     @property
     def key(self) -> str:
         return digest(self.name, self.card)
+
+    def weights(self, name: str = WEIGHTS) -> dict[str, np.ndarray]:
+        return load_file(self.folder / name)

@@ -1,22 +1,32 @@
-"""Where torch runs: on a card of this process's own if it has one that works, and otherwise on the processor."""
+"""Where the networks run: on a card of this process's own if it has one that works, and otherwise on the processor."""
 
+import ctypes
 import functools
 import itertools
 import socket
 import warnings
 
-import torch
-from filelock import FileLock, Timeout
+lazy import torch
+lazy from filelock import FileLock, Timeout
 
 from sgrdb.common.errors import SgrdbError
 from sgrdb.common.files import cache_folder
-from sgrdb.common.progress import console
-from sgrdb.common.threads import thread_budget, wanted_device
+from sgrdb.common.threads import wanted_device
+lazy from sgrdb.common.progress import console
 
 
-def device() -> torch.device:
-    torch.set_num_threads(thread_budget())
+def device() -> str:
+    """As torch names it."""
     return _working(wanted_device())
+
+
+def _has_cuda() -> bool:
+    """Without NVIDIA's driver, torch need not be loaded to know."""
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return torch.cuda.is_available()
 
 
 @functools.cache
@@ -33,9 +43,9 @@ def _place() -> tuple[int, FileLock]:
 
 
 @functools.cache
-def _working(wanted: str) -> torch.device:
-    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
+def _working(wanted: str) -> str:
+    if wanted == "cpu" or (wanted == "auto" and not _has_cuda()):
+        return "cpu"
     name = wanted if ":" in wanted else f"cuda:{_place()[0] % max(torch.cuda.device_count(), 1)}"
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -46,5 +56,5 @@ def _working(wanted: str) -> torch.device:
         if wanted != "auto":
             raise SgrdbError(f'{problem} Install a torch that suits it, or set [compute] device = "auto".') from None
         console.print(f"{problem} The processor is used instead.")
-        return torch.device("cpu")
-    return torch.device(name)
+        return "cpu"
+    return name

@@ -13,7 +13,7 @@ lazy from sgrdb.fits.result import Fit
 lazy from sgrdb.networks.columns import as_table
 lazy from sgrdb.networks.ensemble import Ensemble
 lazy from sgrdb.networks.format1 import Format1Ensemble
-lazy from sgrdb.networks.inference import inferred, loaded
+lazy from sgrdb.networks.inference import inferred
 lazy from sgrdb.networks.members import Members
 lazy from sgrdb.networks.scale import DistanceScale, measure_scale
 
@@ -34,7 +34,7 @@ class EnsembleModel(Trained):
         return ("ts", "energy_rank", "initial_radius") if self.calibration.radii else ("ts", "energy_rank")
 
     def network(self) -> Members:
-        return loaded(Ensemble(self.calibration.members), self.folder)
+        return Ensemble(self.weights())
 
     def infer(self, stars: Observations, draws: Draws, shares: bool = False) -> pa.Table:
         network, card = self.network(), self.calibration
@@ -67,7 +67,7 @@ class Format1Model(EnsembleModel):
     needs = PHASE_SPACE
 
     def network(self) -> Members:
-        return loaded(Format1Ensemble(self.calibration.members), self.folder)
+        return Format1Ensemble(self.weights())
 
     def distance_scale(self, stars: Observations) -> None:
         return None

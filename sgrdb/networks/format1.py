@@ -18,8 +18,7 @@ _BACKGROUND_PRIOR = 0.02
 
 
 class Format1Ensemble(Members):
-    def __init__(self, members: int) -> None:
-        super().__init__(members, (FEATURES, 192, 192, 192), (len(TIMES.low), len(RANKS.low), 3))
+    heads = (len(TIMES.low), len(RANKS.low), 3)
 
     def answers(self, stars: Observations) -> Answers:
         stars = stars.without("parallax")

@@ -2,49 +2,48 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
-from torch import nn
 
 from sgrdb.dynamics.draws import Observations
 from sgrdb.fits.posterior import Posteriors
 from sgrdb.networks.answers import Answers
+from sgrdb.networks.backends import Array, Backend, Weights, inference_backend
 from sgrdb.networks.card import EnsembleCard
-from sgrdb.networks.devices import device
-from sgrdb.networks.runtime import tensor
 
 
-class Members(nn.Module, ABC):
-    """Perceptrons whose last layer is cut into heads."""
+def perceptrons(weights: Weights, inputs: Array, backend: Backend) -> Array:
+    """From (star, feature), or (member, star, feature), to (member, star, output)."""
+    last = len(weights) // 2 - 1
+    for layer in range(last):
+        inputs = backend.silu(inputs @ weights[f"weights.{layer}"], weights[f"biases.{layer}"])
+    return inputs @ weights[f"weights.{last}"] + weights[f"biases.{last}"]
 
-    def __init__(self, members: int, widths: Sequence[int], heads: Sequence[int]) -> None:
-        super().__init__()
-        shapes = list(itertools.pairwise([*widths, sum(heads)]))
-        self.members, self.heads = members, list(heads)
-        self.weights = nn.ParameterList(torch.randn(members, a, b) * a**-0.5 for a, b in shapes)
-        self.biases = nn.ParameterList(torch.zeros(members, 1, b) for _, b in shapes)
 
-    def trunk(self, inputs: torch.Tensor) -> torch.Tensor:
-        """From (member, star, feature) to the last hidden layer."""
-        for weight, bias in list(zip(self.weights, self.biases, strict=True))[:-1]:
-            inputs = nn.functional.silu(torch.baddbmm(bias, inputs, weight), inplace=not self.training)
-        return inputs
+class Perceptrons:
+    """Trained ones, whose last layer is cut into `heads`."""
 
-    def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        """Each head's outputs, as (member, output, star): sums over a few outputs are quickest with the stars last."""
-        outputs = torch.baddbmm(self.biases[-1].mT, self.weights[-1].mT, self.trunk(inputs).mT)
-        return outputs.split(self.heads, dim=1)
+    heads: Sequence[int]
 
-    @torch.inference_mode()
-    def outputs(self, inputs: np.ndarray, probabilities: int) -> list[np.ndarray]:
-        """Each head's outputs, as (member, star, output). The first few heads are made into probabilities."""
-        blocks = tensor(inputs).split(2**16 if device().type == "cuda" else 256)  # a CPU is fastest within its cache
-        found = (self(block.expand(self.members, -1, -1)) for block in blocks)
-        finished = ([(x.softmax(1) if k < probabilities else x).mT for k, x in enumerate(heads)] for heads in found)
-        return [torch.cat(parts, dim=1).cpu().numpy() for parts in zip(*finished, strict=True)]
+    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+        self._backend, self.members = inference_backend(), len(weights["weights.0"])
+        self._weights = {name: self._backend.array(values) for name, values in weights.items()}
 
+    def outputs(self, inputs: np.ndarray, probabilities: int, wanted: slice = slice(None)) -> list[np.ndarray]:
+        """The wanted heads' outputs, as (member, star, output). The first few of all heads are made probabilities."""
+        backend, heads = self._backend, list(enumerate(itertools.pairwise(np.cumsum([0, *self.heads]))))[wanted]
+        found = [np.empty((self.members, len(inputs), end - start), np.float32) for _, (start, end) in heads]
+        for first in range(0, len(inputs), backend.rows):
+            rows = slice(first, first + backend.rows)
+            block = perceptrons(self._weights, backend.array(inputs[rows]), backend)
+            for whole, (k, (start, end)) in zip(found, heads, strict=True):
+                head = block[..., start:end]
+                whole[:, rows] = backend.numpy(backend.softmax(head) if k < probabilities else head)
+        return found
+
+
+class Members(Perceptrons, ABC):
     @abstractmethod
     def answers(self, stars: Observations) -> Answers: ...
 

@@ -9,7 +9,7 @@ lazy from sgrdb.dynamics.draws import Observations
 lazy from sgrdb.fits.gradient import paper_gradient
 lazy from sgrdb.fits.result import Fit
 lazy from sgrdb.networks.columns import as_table
-lazy from sgrdb.networks.inference import inferred, loaded
+lazy from sgrdb.networks.inference import inferred
 lazy from sgrdb.networks.paper import PaperNetwork
 
 
@@ -20,7 +20,7 @@ class PaperModel(Trained):
     fit_cuts = frozenset({"ts_error", "ts_range"})
 
     def infer(self, stars: Observations, draws: Draws, shares: bool = False) -> pa.Table:
-        network = loaded(PaperNetwork(), self.folder)
+        network = PaperNetwork(self.weights())
 
         def answer(block: Observations) -> pa.Table:
             return as_table(block.without("parallax"), network.infer(block, draws), {})

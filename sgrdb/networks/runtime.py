@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import safetensors.torch
+import safetensors.numpy
 import torch
 
 from sgrdb.common.digests import file_digest
 from sgrdb.common.errors import SgrdbError
 from sgrdb.common.files import atomic, write_text
 from sgrdb.common.progress import working
+from sgrdb.common.threads import thread_budget
 from sgrdb.networks.card import CARD, TEST, WEIGHTS, Card
 from sgrdb.networks.devices import device
 from sgrdb.networks.muon import Muon
@@ -30,6 +31,10 @@ def tensor(values: np.ndarray) -> torch.Tensor:
 
 def as_batch(inputs: np.ndarray, *labels: np.ndarray) -> Batch:
     return tensor(inputs), *(torch.as_tensor(each).to(device()) for each in labels)
+
+
+def weights_of(network: torch.nn.Module) -> dict[str, np.ndarray]:
+    return {name: values.cpu().numpy() for name, values in network.state_dict().items()}
 
 
 def fit(
@@ -50,6 +55,7 @@ def fit(
     is what is judged and kept, which overfits a small training set less. An epoch shows its data `repeats` times.
     The `hidden` weights, each a stack of matrices, learn by Muon instead.
     """
+    torch.set_num_threads(thread_budget())
     others = [each for each in network.parameters() if not any(each is stack for stack in hidden)]
     optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(others, rate, fused=True)]
     if hidden:
@@ -63,12 +69,12 @@ def fit(
             data = coming.result()
             if epoch + 1 < epochs:  # so that a GPU need not wait for it
                 coming = ahead.submit(copy_context().run, epoch_data)
-            batches = (torch.randperm(repeats * len(data[0])) % len(data[0])).split(batch_size)
+            batches = (torch.randperm(repeats * len(data[0])) % len(data[0])).to(device()).split(batch_size)
             for step, rows in enumerate(batches):
                 progress = (epoch + step / len(batches)) / epochs
                 fall = 1 if average else (1 + np.cos(np.pi * progress)) / 2
                 network.zero_grad()
-                network.loss(*(values.index_select(0, rows.to(values.device)) for values in data)).backward()
+                network.loss(*(values.index_select(0, rows) for values in data)).backward()
                 torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
                 for optimiser in optimisers:
                     optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * min(50 * progress + 0.01, 1) * fall
@@ -104,7 +110,7 @@ def save(network: torch.nn.Module, folder: Path, test: tuple[np.ndarray, ...], *
         use_dictionary=False,
     )
     with atomic(folder / WEIGHTS) as scratch:
-        scratch.write_bytes(safetensors.torch.save(network.state_dict()))
+        scratch.write_bytes(safetensors.numpy.save(weights_of(network)))
     card = Card(**described, metrics=scores(*test), weights_digest=file_digest(folder / WEIGHTS))
     write_text(folder / CARD, card.model_dump_json(indent=2, exclude_none=True) + "\n")
     return card

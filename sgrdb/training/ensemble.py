@@ -12,7 +12,8 @@ from sgrdb.networks.card import SGR_PRIOR, Card, EnsembleCard
 from sgrdb.networks.devices import device
 from sgrdb.networks.ensemble import Ensemble
 from sgrdb.networks.examples import draw_particles, examples, other_populations
-from sgrdb.networks.runtime import as_batch, fit, save
+from sgrdb.networks.runtime import as_batch, fit, save, weights_of
+from sgrdb.networks.trainable import TrainableEnsemble
 from sgrdb.simulation.noise import observe, survey_errors
 from sgrdb.simulation.snapshot import Snapshot
 from sgrdb.validation.catalogues import scale_error
@@ -34,7 +35,7 @@ def train_ensemble(
     order = rng.permutation(len(judged_on[0]))
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = Ensemble(MEMBERS).to(device())
+        network = TrainableEnsemble(MEMBERS).to(device())
         best = fit(
             network,
             lambda: as_batch(*examples(training, others, EXAMPLES, rng)),
@@ -46,7 +47,7 @@ def train_ensemble(
             hidden=list(network.weights)[1:-1],
         )
     trained = {"epochs": epochs, "best_epoch": best}
-    return _calibrate_and_save(network.eval(), training, calibration, folder, trained, seed, command)
+    return _calibrate_and_save(network, training, calibration, folder, trained, seed, command)
 
 
 def _best_blur(network: Ensemble, calibration: list[Snapshot], rng: np.random.Generator) -> tuple[float, float]:
@@ -62,7 +63,7 @@ def _best_blur(network: Ensemble, calibration: list[Snapshot], rng: np.random.Ge
 
 
 def _calibrate_and_save(
-    network: Ensemble,
+    module: TrainableEnsemble,
     training: list[Snapshot],
     calibration: list[Snapshot],
     folder: Path,
@@ -70,7 +71,7 @@ def _calibrate_and_save(
     seed: int,
     command: str,
 ) -> Card:
-    rng = np.random.default_rng([seed, 1])
+    rng, network = np.random.default_rng([seed, 1]), Ensemble(weights_of(module))
     blur = _best_blur(network, calibration, rng)
     prior = draw_particles(training, 2_000_000, rng)
     card = EnsembleCard(
@@ -91,7 +92,7 @@ def _calibrate_and_save(
         "radius_error": radius_error(network, card, calibration, rng),
     }
     return save(
-        network,
+        module,
         folder,
         format=2,
         recipe="ensemble",

@@ -8,8 +8,8 @@ import torch
 from sgrdb.common.threads import limited
 from sgrdb.networks.card import Card
 from sgrdb.networks.devices import device
-from sgrdb.networks.paper import PaperNetwork
 from sgrdb.networks.runtime import Batch, fit, save, tensor
+from sgrdb.networks.trainable import TrainablePaper
 from sgrdb.simulation.noise import observe, survey_errors, visible_giants
 from sgrdb.simulation.snapshot import OLD_WRAP, Snapshot, balanced
 
@@ -38,7 +38,7 @@ def train_paper(snapshot: Snapshot, folder: Path, *, recipe: str, seed: int, epo
 
     with torch.random.fork_rng(), limited(1):  # the batches are too small to share out
         torch.manual_seed(seed)
-        network = PaperNetwork().to(device())
+        network = TrainablePaper().to(device())
         low, middle, high = training[0].quantile(tensor(np.array([0.16, 0.5, 0.84])), dim=0)
         network.centre[:], network.scale[:] = middle, (high - low) / 2
         best = fit(network, lambda: training, validation, epochs=epochs, batch_size=256, rate=6e-3, average=True)

@@ -15,7 +15,8 @@ from sgrdb.networks.examples import draw_particles
 from sgrdb.networks.features import features
 from sgrdb.networks.members import Members
 from sgrdb.networks.model import Model
-from sgrdb.networks.runtime import Batch, as_batch, fit, scores
+from sgrdb.networks.runtime import Batch, as_batch, fit, scores, weights_of
+from sgrdb.networks.trainable import TrainableEnsemble
 from sgrdb.simulation.noise import observe, survey_errors
 from sgrdb.simulation.snapshot import OLD_WRAP, Snapshot, balanced
 from sgrdb.validation.result import Result
@@ -128,7 +129,7 @@ def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
 
     with torch.random.fork_rng():
         torch.manual_seed(0)
-        network = Ensemble(1).to(device())
+        network = TrainableEnsemble(1).to(device())
         # A slight blur keeps it from learning the few old particles by heart.
         fit(
             network,
@@ -138,7 +139,7 @@ def papers_task(snapshot: Snapshot, rng: np.random.Generator) -> Result:
             batch_size=512,
             rate=4e-3,
         )
-    found = scores(snapshot.ts[test], *TIMES.moments(network.eval().answers(stars[test]).times[0]))
+    found = scores(snapshot.ts[test], *TIMES.moments(Ensemble(weights_of(network)).answers(stars[test]).times[0]))
     measured = f"MSE {found['mse']:.4f}, MAE {found['mae']:.3f}"
     return Result(
         f"The paper's task, on {snapshot.name}",

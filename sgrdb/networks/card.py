@@ -10,7 +10,7 @@ lazy from safetensors.numpy import load_file
 from sgrdb.common.digests import digest
 from sgrdb.common.schema import Section
 
-CARD, WEIGHTS, TEST = "card.json", "weights.safetensors", "test.parquet"
+CARD, WEIGHTS, SCREEN, TEST = "card.json", "weights.safetensors", "screen.safetensors", "test.parquet"
 PHASE_SPACE = frozenset({"distance", "proper_motion", "vlos"})
 SHARE_COLUMNS = ("populations", "populations_by_place")  # what shares.py needs of a model
 # Makes Sgr 0.3 of the stars beyond 20 kpc and within 20 deg of its plane, as Penarrubia & Petersen (2021) find.
@@ -27,6 +27,7 @@ class EnsembleCard(Section):
     scale_error: float = 0  # the rms error of the distance scale on them, as a fraction
     radii: list[tuple[float, float]] | None = None  # by rank: the mean and spread of the initial radius, in kpc
     radius_error: float = 0  # as simulation_error, for the slope against that radius
+    screen_digest: str | None = None  # of the file SCREEN, if it has one
 
 
 class Card(Section):

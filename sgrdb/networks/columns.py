@@ -40,3 +40,9 @@ def as_table(used: Observations, if_in_sgr: Columns, regardless: Columns) -> pa.
 def spread_over(chosen: np.ndarray, table: pa.Table) -> pa.Table:
     """From a row for each chosen star to a row for every star, NULL for the others."""
     return table if chosen.all() else table.take(pa.array(np.cumsum(chosen) - 1, mask=~chosen))
+
+
+def interleaved(chosen: np.ndarray, these: pa.Table, others: pa.Table) -> pa.Table:
+    """From the chosen stars' rows and the others' to all in their order."""
+    rows = np.where(chosen, np.cumsum(chosen), len(these) + np.cumsum(~chosen)) - 1
+    return pa.concat_tables([these, others]).take(rows)

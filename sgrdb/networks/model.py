@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
+lazy import numpy as np
 lazy import pyarrow as pa
 
 from sgrdb.common.digests import file_digest
@@ -13,7 +14,7 @@ from sgrdb.common.files import MODELS
 from sgrdb.common.schema import validate
 from sgrdb.dynamics.settings import Draws
 from sgrdb.fits.settings import Against, Request
-from sgrdb.networks.card import CARD, WEIGHTS, Card
+from sgrdb.networks.card import CARD, SCREEN, WEIGHTS, Card
 from sgrdb.networks.ensemble_model import EnsembleModel, Format1Model
 from sgrdb.networks.paper_model import PaperModel
 lazy from sgrdb.dynamics.draws import Observations
@@ -45,6 +46,9 @@ class Model(Protocol):
         `shares` adds SHARE_COLUMNS, from which `shares.py` fits a catalogue's prior.
         """
 
+    def rules_out(self, stars: Observations, odds: float) -> np.ndarray:
+        """Which stars a cheap screen finds to have lower odds than these of being Sgr's. Without a screen, none."""
+
     def distance_scale(self, stars: Observations) -> DistanceScale | None:
         """The scale of a catalogue's distances, or None if these stars or this model cannot measure it."""
 
@@ -73,8 +77,9 @@ def find_model(name: str, relative_to: Path = Path()) -> Model:
         card = validate(Card, json.loads((folder / CARD).read_text(encoding="utf-8")), folder / CARD)
     except ValueError as error:
         raise SgrdbError(f"{folder / CARD} is damaged ({error}). Restore it, or train again.") from None
-    if not (folder / WEIGHTS).is_file() or file_digest(folder / WEIGHTS) != card.weights_digest:
-        raise SgrdbError(f"{folder / WEIGHTS} is not the file that its card describes. Restore it, or train again.")
+    for file, known in ((WEIGHTS, card.weights_digest), (SCREEN, card.ensemble and card.ensemble.screen_digest)):
+        if known is not None and not ((folder / file).is_file() and file_digest(folder / file) == known):
+            raise SgrdbError(f"{folder / file} is not the file that its card describes. Restore it, or train again.")
     label = f"./{folder.name}" if folder.name in shipped and name not in shipped else folder.name
     if (card.recipe, card.format) not in _RECIPES:
         raise SgrdbError(f"{folder / CARD}: there is no format {card.format} of '{card.recipe}'. Restore the card.")

@@ -1,5 +1,6 @@
 """`paper` and `paper-noisy`: the published network and the published fit."""
 
+lazy import numpy as np
 lazy import pyarrow as pa
 
 from sgrdb.dynamics.settings import Draws
@@ -26,6 +27,9 @@ class PaperModel(Trained):
             return as_table(block.without("parallax"), network.infer(block, draws), {})
 
         return inferred(stars, self.needs, answer, shares)
+
+    def rules_out(self, stars: Observations, odds: float) -> np.ndarray:
+        return np.zeros(len(stars), bool)
 
     def distance_scale(self, stars: Observations) -> None:
         return None

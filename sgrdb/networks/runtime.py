@@ -101,16 +101,22 @@ def scores(truth: np.ndarray, ts: np.ndarray, error: np.ndarray) -> dict[str, fl
     }
 
 
+def save_weights(network: torch.nn.Module, path: Path) -> str:
+    """Returns the file's digest."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with atomic(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(weights_of(network)))
+    return file_digest(path)
+
+
 def save(network: torch.nn.Module, folder: Path, test: tuple[np.ndarray, ...], **described: Any) -> Card:
     """`test` is the true time, the predicted one and its error, for test particles in random order."""
-    folder.mkdir(parents=True, exist_ok=True)
+    weights_digest = save_weights(network, folder / WEIGHTS)
     pq.write_table(
         pa.table([values[:1000].astype("f4") for values in test], ["truth", "ts", "ts_error"]),
         folder / TEST,
         use_dictionary=False,
     )
-    with atomic(folder / WEIGHTS) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(weights_of(network)))
-    card = Card(**described, metrics=scores(*test), weights_digest=file_digest(folder / WEIGHTS))
+    card = Card(**described, metrics=scores(*test), weights_digest=weights_digest)
     write_text(folder / CARD, card.model_dump_json(indent=2, exclude_none=True) + "\n")
     return card

@@ -16,6 +16,7 @@ from sgrdb.networks.runtime import as_batch, fit, save, weights_of
 from sgrdb.networks.trainable import TrainableEnsemble
 from sgrdb.simulation.noise import observe, survey_errors
 from sgrdb.simulation.snapshot import Snapshot
+from sgrdb.training.screen import train_screen
 from sgrdb.validation.catalogues import scale_error
 from sgrdb.validation.progenitor import radii_by_rank, radius_error
 from sgrdb.validation.slopes import simulation_error
@@ -47,7 +48,7 @@ def train_ensemble(
             hidden=list(network.weights)[1:-1],
         )
     trained = {"epochs": epochs, "best_epoch": best}
-    return _calibrate_and_save(network, training, calibration, folder, trained, seed, command)
+    return _calibrate_and_save(network, training, calibration, others, folder, trained, seed, command)
 
 
 def _best_blur(network: Ensemble, calibration: list[Snapshot], rng: np.random.Generator) -> tuple[float, float]:
@@ -66,6 +67,7 @@ def _calibrate_and_save(
     module: TrainableEnsemble,
     training: list[Snapshot],
     calibration: list[Snapshot],
+    others: list[np.ndarray],
     folder: Path,
     trained: dict[str, int],
     seed: int,
@@ -86,10 +88,11 @@ def _calibrate_and_save(
     test = draw_particles(calibration, 20_000, rng, shares=(0.5, 0.5, 0))
     times = network.posteriors(observe(test.observed, survey_errors(test.observed, rng), rng), card).times.mean(0)
     shuffled = rng.permutation(len(times))
-    systematic = {
+    measured = {
         "simulation_error": simulation_error(network, card, calibration, rng),
         "scale_error": scale_error(network, card, calibration, rng),
         "radius_error": radius_error(network, card, calibration, rng),
+        "screen_digest": train_screen(network, card, training, others, folder, seed),
     }
     return save(
         module,
@@ -107,5 +110,5 @@ def _calibrate_and_save(
         earliest_stripping=float(min(snapshot.ts.min() for snapshot in training)),
         test=tuple(values[shuffled] for values in (test.ts, *TIMES.moments(times))),
         command=command,
-        ensemble=card.model_copy(update=systematic),
+        ensemble=card.model_copy(update=measured),
     )

@@ -1,18 +1,28 @@
-"""An exponential that the compiler can vectorise. numba's own is a call to the C library, ten times as slow."""
+"""Exponentials that the compiler can vectorise. numba's own is a call to the C library, several times as slow."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from sgrdb.common.compiled import inline
 
-_LOG2_E = np.float32(np.log2(np.e))
-_SERIES = tuple(np.cumprod([1, *np.log(2) / np.arange(1, 7)]).astype(np.float32)[::-1])  # of 2^x
+
+def _exponential(real: Any, integer: Any, terms: int, reach: int) -> Callable[[Any], Any]:
+    """A whole power of two, written into a float's bits, times the series for the rest. It is flat beyond 2^reach."""
+    series = tuple(np.cumprod([1, *np.log(2) / np.arange(1, terms)]).astype(real)[::-1])
+    log2_e, bias, shift = real(np.log2(np.e)), np.finfo(real).maxexp - 1, np.finfo(real).nmant
+
+    @inline
+    def exp(x: Any) -> Any:
+        power = min(max(x * log2_e, real(-reach)), real(reach))
+        whole, total = np.floor(power + real(0.5)), real(0)
+        for coefficient in series:
+            total = total * (power - whole) + coefficient
+        return total * integer((np.int32(whole) + bias) << shift).view(real)
+
+    return exp
 
 
-@inline
-def exp32(x: np.float32) -> np.float32:
-    """In single precision, to 1e-7 times (2 + |x|). It stays at its values for x = -69 and 69 beyond them."""
-    power = min(max(x * _LOG2_E, np.float32(-100)), np.float32(100))
-    whole, total = np.floor(power + np.float32(0.5)), np.float32(0)
-    for coefficient in _SERIES:
-        total = total * (power - whole) + coefficient
-    return total * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+exp32 = _exponential(np.float32, np.int32, 7, 100)
+exp64 = _exponential(np.float64, np.int64, 12, 300)

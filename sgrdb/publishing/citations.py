@@ -25,8 +25,6 @@ def _software(run: Record) -> dict[str, str]:
         used |= {"JAX": "Bradbury2018", "NumPyro": "Phan2019"}
     if run["figures"]:
         used["Matplotlib"] = "Hunter2007"
-    if run["mixture"].get("log_evidence") is not None:
-        used["dynesty"] = "Speagle2020"
     if run["settings"]["orbits"]["engine"] == "agama":
         used["Agama"] = "Vasiliev2019"
     return dict(sorted(used.items(), key=lambda each: each[0].lower()))

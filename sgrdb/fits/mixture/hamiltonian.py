@@ -4,13 +4,13 @@ The plane's likelihood is a numba kernel, which NumPyro cannot call without cost
 run in coordinates whitened at the mode, where a trajectory of a fixed mean length serves as well as NUTS.
 """
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 import numpy as np
 
-from sgrdb.common.threads import thread_budget
-from sgrdb.fits.sampler import CHAINS, MAX_ROUNDS, Draws, Posterior, diagnose
+from sgrdb.common.threads import in_parallel
+from sgrdb.fits.convergence import MAX_ROUNDS, Draws, Posterior, diagnose
+from sgrdb.fits.result import CHAINS
 
 Energy = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -25,22 +25,37 @@ def sample(
 ) -> Posterior:
     """`derive` makes parameters of (chain, draw, dimension) points. Chains go on in rounds until they converge."""
     root = whitening(energy, mode)
+    rngs = np.random.default_rng(seed).spawn(CHAINS)
+    chains = [_Chain(energy, mode + root @ rng.standard_normal(len(mode)), rng) for rng in rngs]
 
-    def whitened(white: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = energy(mode + root @ white)
-        return value, gradient @ root
+    def run(count: int, stretch: float = 1, adapt: bool = False) -> tuple[np.ndarray, int]:
+        drawn, counts = zip(*in_parallel(lambda chain: chain.run(root, count, stretch, adapt), chains), strict=True)
+        return np.array(drawn), sum(counts)
 
-    chains = [_chain(whitened, len(mode), rng, warmup, samples) for rng in np.random.default_rng(seed).spawn(CHAINS)]
+    for count in np.diff(np.rint(warmup * np.array([0, 0.4, 0.75, 1])).astype(int)):
+        drawn = run(count, adapt=True)[0]
+        root = root if count < 0.3 * warmup else _widened(root, drawn)
     points, divergences = np.empty((CHAINS, 0, len(mode))), 0
-    for _ in range(MAX_ROUNDS):
-        with ThreadPoolExecutor(thread_budget()) as pool:
-            white, counts = map(np.array, zip(*pool.map(next, chains), strict=True))
-        points, divergences = np.hstack([points, mode + white @ root.T]), divergences + int(counts.sum())
+    for done in range(MAX_ROUNDS):
+        drawn, count = run(samples, 1 + done / 2)  # a width that the stars only bound from above has a long, flat tail
+        points, divergences = np.hstack([points, drawn]), divergences + count
         draws = derive(points)
         diagnostics = diagnose(draws, "means", divergences)
         if diagnostics["status"] == "ok" or (diagnostics["r_hat"] or 0) > _APART:
             break
+        root = _widened(root, points)
+        run(warmup // 4, adapt=True)
     return Posterior(draws, points.reshape(-1, len(mode)), diagnostics)
+
+
+def _widened(root: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """Along the axes where the draws spread further than the whitening has it, and than so few could by chance."""
+    white = np.linalg.solve(root, drawn.reshape(-1, len(root)).T)
+    if white.shape[1] < 2:
+        return root
+    variances, axes = np.linalg.eigh(np.cov(white))
+    by_chance = (1 + np.sqrt(2 * len(root) / white.shape[1])) ** 2  # Marchenko & Pastur, for half as many draws
+    return root @ axes * np.sqrt(np.where(variances > by_chance, variances, 1))
 
 
 def whitening(energy: Energy, mode: np.ndarray) -> np.ndarray:
@@ -49,34 +64,33 @@ def whitening(energy: Energy, mode: np.ndarray) -> np.ndarray:
     return axes / np.sqrt(np.maximum(curvatures, 0.5))
 
 
-def _chain(
-    energy: Energy, dimension: int, rng: np.random.Generator, warmup: int, samples: int
-) -> Iterator[tuple[np.ndarray, int]]:
-    """Rounds of draws, each with its number of divergences.
+class _Chain:
+    def __init__(self, energy: Energy, point: np.ndarray, rng: np.random.Generator) -> None:
+        self._energy, self._rng, self._step = energy, rng, 0.2
+        self._point, (self._value, self._gradient) = point, energy(point)
 
-    Trajectories lengthen from round to round. A width that the stars only bound from above has a long, flat tail.
-    """
-    point, step, stretch = rng.standard_normal(dimension), 0.2, 1.0
-    value, gradient = energy(point)
+    def run(self, root: np.ndarray, count: int, stretch: float, adapt: bool) -> tuple[np.ndarray, int]:
+        """So many draws, and how many of them diverged. `stretch` lengthens the trajectories."""
+        points, divergences = np.empty((count, len(root))), 0
+        for k in range(count):
+            error = self._advance(root, stretch)
+            points[k], divergences = self._point, divergences + (error > _DIVERGENT)
+            if adapt:
+                self._step *= np.exp((np.exp(-max(error, 0)) - _ACCEPTANCE) * (k + 1) ** -0.5)
+        return points, divergences
 
-    def advance() -> float:
+    def _advance(self, root: np.ndarray, stretch: float) -> float:
         """Move, or stay, and return the trajectory's error in energy."""
-        nonlocal point, value, gradient
-        x, momentum, size = point, rng.standard_normal(dimension), step * rng.uniform(0.6, 1.2)
-        start, force = value + momentum @ momentum / 2, gradient
-        for _ in range(int(stretch * min(rng.uniform(*_LENGTHS) / step + 1, _MAX_STEPS))):
+        rng, x = self._rng, self._point
+        momentum, size = rng.standard_normal(len(x)), self._step * rng.uniform(0.6, 1.2)
+        start, force = self._value + momentum @ momentum / 2, self._gradient @ root
+        for _ in range(int(stretch * min(rng.uniform(*_LENGTHS) / self._step + 1, _MAX_STEPS))):
             momentum = momentum - size / 2 * force
-            x = x + size * momentum
-            potential, force = energy(x)
+            x = x + root @ (size * momentum)
+            potential, gradient = self._energy(x)
+            force = gradient @ root
             momentum = momentum - size / 2 * force
         error = float(potential + momentum @ momentum / 2 - start)
         if error < rng.exponential():
-            point, value, gradient = x, potential, force
+            self._point, self._value, self._gradient = x, potential, gradient
         return error if np.isfinite(error) else np.inf
-
-    for count in range(warmup):
-        step *= np.exp((np.exp(-max(advance(), 0)) - _ACCEPTANCE) * (count + 1) ** -0.5)
-    while True:
-        errors, points = zip(*((advance(), point) for _ in range(samples)), strict=True)
-        yield np.array(points), sum(error > _DIVERGENT for error in errors)
-        stretch += 0.5

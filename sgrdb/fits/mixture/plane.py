@@ -10,10 +10,16 @@ L is perpendicular to the star's position, so it lies in a plane. There a compon
 import numpy as np
 
 from sgrdb.common.compiled import inline, kernel
+from sgrdb.common.exponential import exp64
 from sgrdb.fits.mixture.momenta import PLANE_COVARIANCES, PLANE_MOMENTA, PLANE_NORMAL, PLANE_RADIUS, on_plane, upper
 
 _RADII, _PIVOT = (20.0, 100.0), 30.0  # kpc; beyond this range, which most samples span, shares stay as at its ends
 _UNKNOWN = 3e5  # an error in L far beyond any width, kpc km/s
+
+# In `blocked` stars and in the workspace, rows lie end to end at fixed offsets, so that the compiler can vectorise.
+_BLOCK = 64
+_RADIUS, _WEIGHT = 9 * _BLOCK, 10 * _BLOCK  # of the stars
+_EXPONENT, _DENSITY = 7 * _BLOCK, 8 * _BLOCK  # of the workspace, after the log density's seven derivatives
 
 Vector = tuple[float, float, float]
 
@@ -36,26 +42,33 @@ def packed(means: np.ndarray, widths: np.ndarray, slopes: np.ndarray) -> np.ndar
     return np.column_stack([means, widths**2, slopes]).astype(float)
 
 
+def blocked(stars: np.ndarray, weights: np.ndarray | float = 1) -> np.ndarray:
+    """`stars` for the kernels, filled up with copies of the first at no weight."""
+    count = stars.shape[1]
+    rows = np.vstack([stars, np.broadcast_to(weights, count)])
+    rows = np.hstack([rows, np.repeat(rows[:, :1], -count % _BLOCK, axis=1)])
+    rows[-1, count:] = 0
+    return np.ascontiguousarray(rows.reshape(len(rows), -1, _BLOCK).swapaxes(0, 1)).reshape(-1, len(rows) * _BLOCK)
+
+
 def densities(stars: np.ndarray, components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(component, star) densities up to a constant, and the logarithm of the unit that each star's are in."""
-    exponents, factors = np.empty((2, len(components), stars.shape[1]))
-    _exponents_and_factors(stars, components, exponents, factors)
+    exponents, factors = exponents_and_factors(blocked(stars), components)[..., : stars.shape[1]]
     unit = exponents.max(axis=0)
-    exponents -= unit
-    factors *= np.exp(np.maximum(exponents, -200, out=exponents), out=exponents)  # an underflow is slow
-    return factors, unit
+    return factors * np.exp(np.maximum(exponents - unit, -200)), unit
 
 
 @inline
 def _term(stars: np.ndarray, i: int, mean: Vector, variance: Vector) -> tuple[float, float, Vector, Vector]:
     """The exponent, the square of the factor before it, and the log density's derivatives by mean and variance."""
     vx, vy, vz = variance
-    xx, xy, xz, yy, yz, zz = stars[3, i] + vx, stars[4, i], stars[5, i], stars[6, i] + vy, stars[7, i], stars[8, i] + vz
+    xx, xy, xz = stars[3 * _BLOCK + i] + vx, stars[4 * _BLOCK + i], stars[5 * _BLOCK + i]
+    yy, yz, zz = stars[6 * _BLOCK + i] + vy, stars[7 * _BLOCK + i], stars[8 * _BLOCK + i] + vz
     inverse = 1 / (xx * (yy * zz - yz * yz) + xy * (xz * yz - xy * zz) + xz * (xy * yz - xz * yy))
     # The precision matrix.
     pxx, pxy, pxz = (yy * zz - yz * yz) * inverse, (xz * yz - xy * zz) * inverse, (xy * yz - xz * yy) * inverse
     pyy, pyz, pzz = (xx * zz - xz * xz) * inverse, (xy * xz - xx * yz) * inverse, (xx * yy - xy * xy) * inverse
-    x, y, z = stars[0, i] - mean[0], stars[1, i] - mean[1], stars[2, i] - mean[2]
+    x, y, z = stars[i] - mean[0], stars[_BLOCK + i] - mean[1], stars[2 * _BLOCK + i] - mean[2]
     ux, uy, uz = pxx * x + pxy * y + pxz * z, pxy * x + pyy * y + pyz * z, pxz * x + pyz * y + pzz * z
 
     # The mean of the star's true L, if it belongs to this component, and the trace of its covariance.
@@ -79,28 +92,64 @@ def _term(stars: np.ndarray, i: int, mean: Vector, variance: Vector) -> tuple[fl
 
 
 @kernel
-def _exponents_and_factors(
-    stars: np.ndarray, components: np.ndarray, exponents: np.ndarray, factors: np.ndarray
-) -> None:
-    for k in range(len(components)):
-        p = components[k]
-        mean, variance, slope = (p[0], p[1], p[2]), (p[3], p[4], p[5]), p[6]
-        for i in range(stars.shape[1]):
-            exponent, square, _, _ = _term(stars, i, mean, variance)
-            exponents[k, i], factors[k, i] = exponent + slope * stars[9, i], np.sqrt(square)
+def _fill(stars: np.ndarray, p: np.ndarray, work: np.ndarray) -> None:
+    """For a block of stars and one component. _DENSITY gets the factor before the exponential."""
+    mean, variance, slope = (p[0], p[1], p[2]), (p[3], p[4], p[5]), p[6]
+    for i in range(_BLOCK):
+        exponent, square, by_mean, by_variance = _term(stars, i, mean, variance)
+        work[i], work[_BLOCK + i], work[2 * _BLOCK + i] = by_mean
+        work[3 * _BLOCK + i], work[4 * _BLOCK + i], work[5 * _BLOCK + i] = by_variance
+        work[6 * _BLOCK + i] = stars[_RADIUS + i]
+        work[_EXPONENT + i], work[_DENSITY + i] = exponent + slope * stars[_RADIUS + i], np.sqrt(square)
 
 
 @kernel
-def gradient(stars: np.ndarray, components: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out`, shaped as `components`, with the gradient of the sum of `weights` times the log densities."""
-    for k in range(len(components)):
-        p = components[k]
-        mean, variance = (p[0], p[1], p[2]), (p[3], p[4], p[5])
-        x = y = z = xx = yy = zz = radial = 0.0
-        for i in range(stars.shape[1]):
-            _, _, by_mean, by_variance = _term(stars, i, mean, variance)
-            w = weights[k, i]
-            x, y, z = x + w * by_mean[0], y + w * by_mean[1], z + w * by_mean[2]
-            xx, yy, zz = xx + w * by_variance[0], yy + w * by_variance[1], zz + w * by_variance[2]
-            radial += w * stars[9, i]
-        out[k, 0], out[k, 1], out[k, 2], out[k, 3], out[k, 4], out[k, 5], out[k, 6] = x, y, z, xx, yy, zz, radial
+def exponents_and_factors(blocks: np.ndarray, components: np.ndarray) -> np.ndarray:
+    """(2, component, star), with the stars that fill the last block up."""
+    out, work = np.empty((2, len(components), len(blocks) * _BLOCK)), np.empty(9 * _BLOCK)
+    for b in range(len(blocks)):
+        for k in range(len(components)):
+            _fill(blocks[b], components[k], work)
+            for i in range(_BLOCK):
+                out[0, k, b * _BLOCK + i], out[1, k, b * _BLOCK + i] = work[_EXPONENT + i], work[_DENSITY + i]
+    return out
+
+
+@kernel
+def sums(blocks: np.ndarray, components: np.ndarray, amplitudes: np.ndarray, mixed: bool) -> tuple[np.ndarray, float]:
+    """Each star has a term for each component: its weight, times the amplitude, times the density.
+
+    For each component, this gives the sums of the terms times the log density's derivatives, and last of the terms.
+    If `mixed`, the terms are each star's shares of the whole density, and the log likelihood comes too.
+    """
+    count, value = len(components), 0.0
+    out, work = np.zeros((count, 8)), np.empty((count, 9 * _BLOCK))
+    unit, total = np.zeros(_BLOCK), np.ones(_BLOCK)
+    for b in range(len(blocks)):
+        stars = blocks[b]
+        for k in range(count):
+            _fill(stars, components[k], work[k])
+        for k in range(count if mixed else 0):
+            for i in range(_BLOCK):
+                unit[i] = max(unit[i], work[k, _EXPONENT + i]) if k else work[k, _EXPONENT + i]
+        for k in range(count):
+            w, amplitude = work[k], amplitudes[k]
+            for i in range(_BLOCK):
+                w[_DENSITY + i] *= amplitude * exp64(w[_EXPONENT + i] - unit[i])
+            for i in range(_BLOCK if mixed else 0):
+                total[i] = w[_DENSITY + i] + (total[i] if k else 0.0)
+        for i in range(_BLOCK if mixed else 0):
+            value += stars[_WEIGHT + i] * (np.log(total[i]) + unit[i])
+        for i in range(_BLOCK):
+            work[0, _EXPONENT + i] = stars[_WEIGHT + i] / total[i]
+        for k in range(count):
+            w, scale = work[k], work[0, _EXPONENT:]
+            x = y = z = xx = yy = zz = radial = terms = 0.0
+            for i in range(_BLOCK):
+                t = w[_DENSITY + i] * scale[i]
+                x, y, z = x + t * w[i], y + t * w[_BLOCK + i], z + t * w[2 * _BLOCK + i]
+                xx, yy, zz = xx + t * w[3 * _BLOCK + i], yy + t * w[4 * _BLOCK + i], zz + t * w[5 * _BLOCK + i]
+                radial, terms = radial + t * w[6 * _BLOCK + i], terms + t
+            for j, each in enumerate((x, y, z, xx, yy, zz, radial, terms)):
+                out[k, j] += each
+    return out, value

@@ -17,8 +17,9 @@ from scipy.special import expit, logit
 
 from sgrdb.fits.mixture import hamiltonian, plane
 from sgrdb.fits.mixture.components import Guess, relabelled
+from sgrdb.fits.mixture.momenta import PLANE_RADIUS
 from sgrdb.fits.mixture.settings import Mixture
-from sgrdb.fits.sampler import Posterior
+from sgrdb.fits.convergence import Posterior
 
 _UNIT = 1000.0  # of a mean's coordinates near L = 0, kpc km/s
 _SLOPE_PRIOR = 2.0
@@ -26,27 +27,24 @@ _SLOPE_PRIOR = 2.0
 
 class PlaneModel:
     def __init__(self, stars: dict[str, np.ndarray], settings: Mixture, footprint: np.ndarray) -> None:
-        self.stars, self._settings, self._measured = stars, settings, plane.measured(stars)
+        self.stars, self._settings, self._measured = stars, settings, plane.blocked(plane.measured(stars))
         places, area = plane.unmeasured(stars)
         matters = footprint >= 0.005 * footprint.max()
-        self._places = np.ascontiguousarray(places[:, matters])
-        self._footprint = footprint[matters] * area / footprint[matters].sum()
+        self._places = plane.blocked(places[:, matters], footprint[matters] * area / footprint[matters].sum())
         self._longest, self._narrowest = settings.momentum_range[1], settings.width_range[0]
         self._width_range = settings.width_range[1] - self._narrowest
 
-    def _at_places(self, components: np.ndarray) -> np.ndarray:
-        """(component, place): what each place adds to each component's integral over the footprint."""
-        density, unit = plane.densities(self._places, components)
-        density *= np.exp(np.maximum(unit, -200)) * self._footprint
-        return density
+    def _over_places(self, components: np.ndarray) -> np.ndarray:
+        """Each component's integral over the footprint, after that integral's derivatives."""
+        return plane.sums(self._places, components, np.ones(len(components)), False)[0]
 
     def amplitudes(self, guess: Guess) -> np.ndarray:
         """What multiplies each component's density."""
-        return guess["fractions"] / self._at_places(_packed(guess)).sum(axis=1)
+        return guess["fractions"] / self._over_places(_packed(guess))[:, 7]
 
     def log_terms(self, guess: Guess) -> np.ndarray:
-        density, unit = plane.densities(self._measured, _packed(guess))
-        return np.log(density) + np.log(self.amplitudes(guess))[:, None] + unit
+        exponents, factors = plane.exponents_and_factors(self._measured, _packed(guess))
+        return (exponents + np.log(factors * self.amplitudes(guess)[:, None]))[:, : len(self.stars[PLANE_RADIUS])]
 
     def physical(self, points: np.ndarray) -> Guess:
         """The parameters at flattened points."""
@@ -69,15 +67,9 @@ class PlaneModel:
     def log_likelihood(self, p: Guess) -> tuple[float, np.ndarray, np.ndarray]:
         """Its value, each component's number of stars, and its gradient by the means, variances and slopes."""
         components = _packed(p)
-        (terms, unit), at_places = plane.densities(self._measured, components), self._at_places(components)
-        integrals = at_places.sum(axis=1)
-        terms *= (p["fractions"] / integrals)[:, None]
-        totals = terms.sum(axis=0)
-        terms *= 1 / totals
-        counts, (of_stars, of_places) = terms.sum(axis=1), np.empty((2, *components.shape))
-        plane.gradient(self._measured, components, terms, of_stars)
-        plane.gradient(self._places, components, at_places, of_places)
-        return np.log(totals).sum() + unit.sum(), counts, of_stars - of_places * (counts / integrals)[:, None]
+        places = self._over_places(components)
+        stars, value = plane.sums(self._measured, components, p["fractions"] / places[:, 7], True)
+        return value, stars[:, 7], stars[:, :7] - places[:, :7] * (stars[:, 7:] / places[:, 7:])
 
     def energy(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         """Minus the logarithm of the normalised prior times the likelihood, and its gradient."""

@@ -18,15 +18,17 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
+lazy import numpyro
+lazy import numpyro.distributions as dist
 
-from sgrdb.fits.sampler import Parameters, Sampler, Stars
+from sgrdb.common.code import code_digest
+from sgrdb.fits.sampler import Sampler
 from sgrdb.fits.scatter import GAUSSIAN, Shape, standardised
+from sgrdb.fits.traced import Model, Parameters, Stars
 
 TAIL_WIDTH = 2.0
 _LEAST_KEPT, _KEPT_STRENGTH = 0.05, 4
-_TAIL = Shape(0.0, 0.0, 0.0, np.pi / np.sqrt(3))
+_TAIL = Shape(0.0, 0.0, 0.0, np.pi / 3**0.5)
 
 
 def _priors(sources: int) -> dict[str, tuple[tuple[int, ...], float, Any]]:
@@ -148,7 +150,8 @@ def memberships(p: Parameters, stars: Stars) -> np.ndarray:
 def sampler(sources: int, is_cut: bool) -> Sampler:
     """What lies beyond a cut is loosely known, which curves the posterior and calls for shorter steps."""
     prior, derive = functools.partial(_prior, sources), functools.partial(_derived, sources)
-    return Sampler(prior, log_likelihood, "slope", derive, 0.95 if is_cut else 0.8, stars_last=True, stiff=True)
+    model = Model((code_digest(__name__), sources), prior, log_likelihood, derive)
+    return Sampler(model, "slope", 0.95 if is_cut else 0.8, stiff=True)
 
 
 def start(sources: int) -> Parameters:

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from sgrdb.fits import ensemble, paper, predictive
+from sgrdb.fits.convergence import Posterior
 from sgrdb.fits.posterior import PASSAGE_NAMES, TIMES, Grid, Posteriors
 from sgrdb.fits.problem import Measured, Problem, column
 from sgrdb.fits.result import FITTED, Fit
-from sgrdb.fits.sampler import Posterior, Stars
 from sgrdb.fits.settings import Request
+from sgrdb.fits.traced import Stars
 
 _QUARTERS = ("rank 0 to 0.25", "rank 0.25 to 0.5", "rank 0.5 to 0.75", "rank 0.75 to 1")
 _MIN_LEVER = 0.25  # of the whole sample's; a subset with less says little of the slope

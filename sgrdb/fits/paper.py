@@ -10,12 +10,15 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
 from scipy.special import ndtr, softmax
+lazy import numpyro
+lazy import numpyro.distributions as dist
 
+from sgrdb.common.code import code_digest
+from sgrdb.fits.convergence import Posterior
 from sgrdb.fits.posterior import TIME_EDGES
-from sgrdb.fits.sampler import Parameters, Posterior, Sampler, Stars
+from sgrdb.fits.sampler import Sampler
+from sgrdb.fits.traced import Model, Parameters, Stars
 
 WINDOWS = np.array([[-3.0, -1.75], [-1.75, -0.5], [-0.5, 0.25]])
 
@@ -66,7 +69,7 @@ def on_grid(ts: np.ndarray, ts_error: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _sampler() -> Sampler:
-    return Sampler(prior, log_likelihood, "slope")
+    return Sampler(Model(code_digest(__name__), prior, log_likelihood), "slope")
 
 
 def fit_paper(

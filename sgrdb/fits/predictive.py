@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from scipy.special import kolmogorov
 
-from sgrdb.fits.sampler import Draws, Parameters
+from sgrdb.fits.convergence import Draws
+from sgrdb.fits.traced import Parameters
 
 MIN_P = 0.003  # three sigma
 MAX_DISTANCE = 0.05  # enough stars reject any model, so a misfit must also be this large to count

@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from sgrdb.fits import ensemble
+from sgrdb.fits.convergence import Draws
 from sgrdb.fits.limits import limits_of
 from sgrdb.fits.posterior import Grid
-from sgrdb.fits.sampler import Draws, Stars
+from sgrdb.fits.traced import Stars
 
 _NO_LIMIT = 1e3  # in standard units
 

@@ -22,21 +22,22 @@ class Shape(NamedTuple):
     mean: Any = 0.0  # of x, so that the functions below can take a variable of mean 0 and variance 1
     deviation: Any = 1.0
 
-    def _odds(self, standard: Any) -> tuple[Any, Any]:
-        """The CDF's odds, and the derivative of their logarithm."""
+    def _odds(self, standard: Any) -> tuple[Any, Any, Any]:
+        """The lesser of the CDF's odds and their inverse, whether that is the inverse, and the logit's derivative."""
         xp, x = standard.__array_namespace__(), self.mean + self.deviation * standard
         r = xp.sqrt(x * x + _K**2)
         stretch, tilt = 1 + self.taper * (r / _K - 1), self.skew + self.taper / _K * x
         logit = x * stretch + self.skew * (r - _K)
-        return xp.exp(xp.clip(logit, -150, 150)), self.deviation * (stretch + tilt * x / r)
+        odds = xp.exp(xp.maximum(xp.where(logit > 0, -logit, logit), -60))  # so that single precision holds it
+        return odds, logit > 0, self.deviation * (stretch + tilt * x / r)
 
     def density(self, standard: Any) -> Any:
-        odds, rise = self._odds(standard)
+        odds, _, rise = self._odds(standard)
         return rise * odds / (1 + odds) ** 2
 
     def cdf(self, standard: Any) -> Any:
-        odds = self._odds(standard)[0]
-        return odds / (1 + odds)
+        odds, is_inverse, _ = self._odds(standard)
+        return odds.__array_namespace__().where(is_inverse, 1, odds) / (1 + odds)
 
 
 def standardised(skew: Any, taper: Any) -> Shape:

@@ -11,8 +11,7 @@ import numpy as np
 from sgrdb.common.threads import in_parallel
 from sgrdb.fits.convergence import MAX_ROUNDS, Draws, Posterior, diagnose
 from sgrdb.fits.result import CHAINS
-
-Energy = Callable[[np.ndarray], tuple[float, np.ndarray]]
+from sgrdb.fits.whitening import Energy, whitening
 
 _ACCEPTANCE, _MAX_STEPS = 0.85, 40
 _LENGTHS = (1.0, 3.0)  # of a trajectory; a quarter of a period is pi / 2
@@ -56,12 +55,6 @@ def _widened(root: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     variances, axes = np.linalg.eigh(np.cov(white))
     by_chance = (1 + np.sqrt(2 * len(root) / white.shape[1])) ** 2  # Marchenko & Pastur, for half as many draws
     return root @ axes * np.sqrt(np.where(variances > by_chance, variances, 1))
-
-
-def whitening(energy: Energy, mode: np.ndarray) -> np.ndarray:
-    hessian = np.array([energy(mode + h)[1] - energy(mode - h)[1] for h in 1e-3 * np.eye(len(mode))]) / 2e-3
-    curvatures, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-    return axes / np.sqrt(np.maximum(curvatures, 0.5))
 
 
 class _Chain:

@@ -17,12 +17,15 @@ import numpyro
 import numpyro.distributions as dist
 from scipy.stats import chi, norm
 
+from sgrdb.common.code import code_digest
+from sgrdb.fits.convergence import Posterior
 from sgrdb.fits.mixture.components import Guess, relabelled
 from sgrdb.fits.mixture.density import gaussian, log_terms
 from sgrdb.fits.mixture.momenta import COVARIANCES, MOMENTA, symmetric
 from sgrdb.fits.mixture.search import shares
 from sgrdb.fits.mixture.settings import Mixture
-from sgrdb.fits.sampler import Parameters, Posterior, Sampler, Stars
+from sgrdb.fits.sampler import Sampler
+from sgrdb.fits.traced import Model, Parameters, Stars
 
 Range = tuple[float, float]
 
@@ -66,7 +69,8 @@ class PaperModel:
         target = compiled(balls, settings.momentum_range, settings.width_range)
         starts, sampler = [target.start_at(guess)], target.sampler
         posterior = sampler.sample(self.stars, starts, seed, settings.warmup, settings.samples, relabelled)
-        return posterior, sampler.energy_of(self.stars)
+        energy = sampler.energy_of(self.stars, posterior.points.shape[1])
+        return posterior, lambda point: energy(point)[0]
 
 
 def _ball(length: float, error: float, low: float, high: float) -> float | None:
@@ -85,7 +89,8 @@ class _Target:
         self._volumes = np.array([[ball or momentum_range[0]] for ball in balls], float) ** 3
         self._shifts = np.log(np.expm1(momentum_range[0] ** 3 / self._volumes))
         self._momenta, self._widths = np.log(momentum_range), np.log(width_range)
-        self.sampler = Sampler(self.prior, self.log_likelihood, "means", self.physical, acceptance=0.92)
+        key = code_digest(__name__), balls, momentum_range, width_range
+        self.sampler = Sampler(Model(key, self.prior, self.log_likelihood, self.physical), "means", 0.92, delicate=True)
 
     def prior(self) -> Parameters:
         shape = self.components, 3

@@ -15,11 +15,11 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
+from sgrdb.fits.convergence import Posterior
 from sgrdb.fits.mixture import hamiltonian, plane
 from sgrdb.fits.mixture.components import Guess, relabelled
 from sgrdb.fits.mixture.momenta import PLANE_RADIUS
 from sgrdb.fits.mixture.settings import Mixture
-from sgrdb.fits.convergence import Posterior
 
 _UNIT = 1000.0  # of a mean's coordinates near L = 0, kpc km/s
 _SLOPE_PRIOR = 2.0

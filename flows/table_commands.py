@@ -8,8 +8,8 @@ import click
 from sgrdb.flows.options import PATH, table_options, to_file
 lazy from sgrdb.io.catalogues.crossmatch import match_tables, open_sides
 lazy from sgrdb.io.catalogues.request import Options, mapping_lines, staging_of
-lazy from sgrdb.io.tables.export import check_output, write_table
-lazy from sgrdb.pipeline.prediction import outcome, predict_table
+lazy from sgrdb.io.tables.export import check_output, write_batches, write_table
+lazy from sgrdb.pipeline.prediction import Outcome, predictions
 
 group = click.Group()
 
@@ -56,7 +56,7 @@ def predict(file: Path, output: Path, model: str | None, posterior: bool, **give
 
     check_output(output, file)
     staging = staging_of(file, "table", _options(given))
-    table = predict_table(staging, model, {}, posterior)
-    write_table(table, output)
+    outcome = Outcome()
+    write_batches(map(outcome.count, predictions(staging, model, {}, posterior)), output)
     _echo_reading(staging)
-    click.echo(f"{outcome(table)}: {output}")
+    click.echo(f"{outcome}: {output}")

@@ -8,7 +8,7 @@ SELECT
     coalesce(pass_far AND pass_polar AND pass_ly AND pass_lz, false) AS passes_cuts,
     coalesce(s.reason IN $sound, true) AND pass_same_source IS NOT FALSE AS is_sound,
     s.spectrum NOT IN (FROM duplicates) AS is_primary,
-    times.* EXCLUDE (spectrum, survey, p_sgr, populations, populations_by_place),
+    times.* EXCLUDE (spectrum, survey, p_sgr, populations, populations_by_place, stands_for),
     classified.p_sgr, classified.sgr_prior,
     sources.* EXCLUDE (survey),
     NULL::TEXT AS reason

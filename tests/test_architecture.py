@@ -81,7 +81,7 @@ def test_status_loads_no_heavy_library(finished):
         ("pipeline/orbits.py", "settings = run.settings", "settings = (run.settings)\n    assert settings", None),
         ("sql/membership.sql", "distance > $min", "distance >= $min", "membership (mine)"),
         ("dynamics/frames.py", "KM_S = 4.74", "KM_S = 4.75", "orbits (mine)"),
-        ("fits/mixture/momenta.py", "draws.count - 1", "draws.count", "momenta (mine)"),
+        ("fits/mixture/momenta.py", "(count - 1)", "count", "momenta (mine)"),
     ],
 )
 def test_an_edit_outdates_what_it_can_change_and_no_more(finished, tmp_path, file, old, new, pending):

@@ -40,14 +40,14 @@ def _libraries() -> ThreadpoolController:
 
 def in_parallel[T, R](work: Callable[[T], R], pieces: Iterable[T]) -> list[R]:
     """Share the budget out, one thread to a piece. That beats the threads of BLAS on our small matrices."""
-    wanted = wanted_device()
+    wanted, pieces = wanted_device(), list(pieces)
 
     def alone(piece: T) -> R:
         with limited(1, wanted):
             return work(piece)
 
     with _libraries().limit(limits=1, user_api="blas"):
-        if thread_budget() == 1:
+        if min(thread_budget(), len(pieces)) <= 1:
             return list(map(work, pieces))
         with ThreadPoolExecutor(thread_budget()) as pool:
             return list(pool.map(alone, pieces))

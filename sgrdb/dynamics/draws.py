@@ -11,6 +11,7 @@ from sgrdb.common.compiled import inline, kernel
 from sgrdb.dynamics.frames import OBSERVABLES
 
 ERRORS = ("distance_error", "pmra_error", "pmdec_error", "vlos_error", "pmra_pmdec_corr")
+COLUMNS = ("source_id", *OBSERVABLES, *ERRORS, "parallax", "parallax_error")  # that `from_table` reads
 QUANTITIES = ("distance", "parallax", "proper_motion", "vlos")  # what a star may have or lack, beside its position
 
 
@@ -83,6 +84,11 @@ class Observations:
         """At least one chunk, so that no stars still give a result of the right shape."""
         size = max(size, 1)
         return (self[start : start + size] for start in range(0, max(len(self), 1), size))
+
+    def lots(self) -> np.ndarray:
+        """A number from 0 to 1 for each star, as good as random, that depends on its identity alone."""
+        bits = self.identity * np.uint64(0x9E3779B97F4A7C15)
+        return ((bits ^ bits >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)) / 2.0**64
 
     def draw(self, count: int, seed: int) -> np.ndarray:
         """(N, count, 4) Gaussian draws of distance, pmra, pmdec and vlos. Distances are kept positive."""

@@ -14,6 +14,7 @@ from sgrdb.common.digests import digest
 from sgrdb.common.errors import SgrdbError
 from sgrdb.common.files import atomic, cache_folder
 from sgrdb.common.schema import validate
+from sgrdb.common.threads import in_parallel
 from sgrdb.dynamics.galaxy import MassModel
 from sgrdb.dynamics.settings import Orbits
 from sgrdb.dynamics.staeckel import Tables, staeckel_actions
@@ -28,7 +29,9 @@ def actions(xv: Any, *, potential: str | Mapping[str, Any] = "mcmillan17", engin
     points = np.ma.filled(np.ma.asarray(xv, dtype=np.float64), np.nan)
     if points.ndim != 2 or points.shape[1] != 6:
         raise SgrdbError(f"actions takes an (N, 6) array of x, y, z, vx, vy, vz, not one of shape {points.shape}.")
-    return action_engine(chosen.engine, chosen.potential)(np.asarray(points))
+    compute = action_engine(chosen.engine, chosen.potential)
+    pieces = 1 if chosen.engine == "agama" else len(points) // 2048 + 1  # Agama has threads of its own
+    return np.concatenate(in_parallel(compute, np.array_split(np.asarray(points), pieces)))
 
 
 @functools.cache

@@ -11,4 +11,6 @@ class Compute(Section):
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="For the networks: auto, cpu, cuda or cuda:N"
     )
-    partition_rows: int = Field(20_000, ge=100, description="Stars in each job of orbits and inference")
+    partition_rows: int = Field(
+        20_000, ge=100, description="Stars in each job; up to 20 times as many if they need no orbit"
+    )

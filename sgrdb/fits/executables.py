@@ -26,7 +26,7 @@ def float64() -> Iterator[None]:
 
 def executable(function: Callable[..., Any], key: Any, *like: Any) -> Callable[..., Any]:
     """`function`, compiled for arguments like these, giving NumPy's arrays. `key` must change whenever it does."""
-    shapes = jax.tree.map(lambda each: f"{np.shape(each)} {np.result_type(each)}", like)
+    shapes = jax.tree.map(lambda each: f"{each.shape} {each.dtype}", like)
     name = digest(key, repr(shapes), jax.__version__, socket.gethostname())  # machine code suits one processor only
     path = cache_folder("jax") / f"{name}.pickle"
     if name not in _loaded:

@@ -40,7 +40,7 @@ class DistanceScale(NamedTuple):
 
 def measure_scale(stars: Observations, network: Members, card: EnsembleCard) -> DistanceScale | None:
     """None if the stream cannot be made out in these stars' distances."""
-    stars = _subsample(usable(stars))
+    stars = usable(stars[subsample(stars)])
     if len(stars) < _FEWEST_MEMBERS:
         return None
     odds, mixtures = _without_distances(stars, network, card)
@@ -71,10 +71,10 @@ def _in_reach(observed: np.ndarray) -> np.ndarray:
     return (np.abs(beta) < _MAX_BETA) & (observed[:, 2] > _NEAREST) & (observed[:, 2] < _FARTHEST)
 
 
-def _subsample(stars: Observations) -> Observations:
-    """In an order that is as good as random, and depends on the stars' identities alone."""
-    stars = stars[_in_reach(stars.values)]
-    return stars[np.lexsort((stars.values[:, 2], stars.identity * np.uint64(0x9E3779B97F4A7C15)))[:_MOST_STARS]]
+def subsample(stars: Observations) -> np.ndarray:
+    """The rows that are used, in an order that is as good as random and depends on the stars' identities alone."""
+    rows = np.flatnonzero(_in_reach(usable(stars).values))
+    return rows[np.lexsort((stars.values[rows, 2], stars.identity[rows] * np.uint64(0x9E3779B97F4A7C15)))[:_MOST_STARS]]
 
 
 def _without_distances(stars: Observations, network: Members, card: EnsembleCard) -> tuple[np.ndarray, np.ndarray]:

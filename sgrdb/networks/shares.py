@@ -38,14 +38,16 @@ class Share(NamedTuple):
 
 
 def fit_share(stars: pa.Table, motionless: Observations, infer: Callable[[Observations], pa.Table]) -> Share | None:
-    """From the SHARE_COLUMNS that `infer` gave, or None if it gave none.
+    """From the SHARE_COLUMNS that `infer` gave, or None if it gave none. Each row `stands_for` so many stars.
 
     `motionless` are those of the stars, or some of them, that have a distance and no motion.
     """
     if stars[SHARE_COLUMNS[0]].null_count == len(stars):
         return None
     populations, by_place = (_matrix(stars[name]) for name in SHARE_COLUMNS)
-    return fitted_share(populations, by_place, _pairings(motionless, infer) if len(motionless) > _PAIRINGS else None)
+    weights = stars["stands_for"].filter(stars[SHARE_COLUMNS[0]].is_valid()).to_numpy()
+    more = _pairings(motionless, infer) if len(motionless) > _PAIRINGS else None
+    return fitted_share(populations, by_place, more, weights)
 
 
 def _pairings(stars: Observations, infer: Callable[[Observations], pa.Table]) -> tuple[np.ndarray, np.ndarray]:
@@ -81,28 +83,38 @@ def _matrix(column: pa.ChunkedArray) -> np.ndarray:
     return present.flatten().to_numpy().reshape(len(present), -1)
 
 
-def _sums(populations: np.ndarray, factors: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-    """The sum of log(factors . populations), with its gradient and Hessian in the factors' logarithms."""
+def _sums(populations: np.ndarray, factors: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """The weighted sum of log(factors . populations), with its gradient and Hessian in the factors' logarithms."""
     value, gradient, outer = 0.0, np.zeros(len(factors)), np.zeros((len(factors),) * 2)
     for start in range(0, len(populations), _BLOCK):
-        block = populations[start : start + _BLOCK].astype(float)
+        block, weight = populations[start : start + _BLOCK].astype(float), weights[start : start + _BLOCK]
         total = block @ factors
-        value += np.log(total).sum()
-        gradient += (1 / total) @ block
+        value += np.log(total) @ weight
+        gradient += (weight / total) @ block
         block /= total[:, None]
-        outer += block.T @ block
+        outer += (block.T * weight) @ block
     gradient *= factors
     return value, gradient, np.diag(gradient) - outer * np.outer(factors, factors)
 
 
-def fitted_share(populations: np.ndarray, by_place: np.ndarray, more: Sequence[np.ndarray] | None = None) -> Share:
-    """`more` is another P and Q. The error has the factors' uncertainty, and the binomial scatter of so many stars."""
+def fitted_share(
+    populations: np.ndarray,
+    by_place: np.ndarray,
+    more: Sequence[np.ndarray] | None = None,
+    weights: np.ndarray | None = None,
+) -> Share:
+    """`more` is another P and Q. A row with a weight was drawn by lot from so many.
+
+    The error has the factors' uncertainty, the binomial scatter of so many stars, and the chance of those lots.
+    """
+    weights = np.ones(len(populations)) if weights is None else weights.astype(float)
     evidence = (
         [np.vstack(each) for each in zip((populations, by_place), more, strict=True)]
         if more
         else [populations, by_place]
     )
-    count, free = len(populations), np.arange(populations.shape[1]) != _HALO
+    all_weights = np.append(weights, np.ones(len(evidence[0]) - len(weights)))
+    count, free = weights.sum(), np.arange(populations.shape[1]) != _HALO
     last: dict[bytes, tuple[float, np.ndarray, np.ndarray]] = {}
 
     def factors_of(logs: np.ndarray) -> np.ndarray:
@@ -110,7 +122,7 @@ def fitted_share(populations: np.ndarray, by_place: np.ndarray, more: Sequence[n
 
     def surprise(logs: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         if logs.tobytes() not in last:
-            (a, da, dda), (b, db, ddb) = (_sums(each, factors_of(logs)) for each in evidence)
+            (a, da, dda), (b, db, ddb) = (_sums(each, factors_of(logs), all_weights) for each in evidence)
             last[logs.tobytes()] = (
                 b - a + logs @ logs / (2 * _PRIOR_WIDTH**2),
                 (db - da)[free] + logs / _PRIOR_WIDTH**2,
@@ -126,8 +138,11 @@ def fitted_share(populations: np.ndarray, by_place: np.ndarray, more: Sequence[n
         method="trust-exact",
         options={"gtol": 1e-6, "max_trust_radius": 3},
     ).x
-    _, members, response = _sums(populations, factors_of(best))
+    _, members, response = _sums(populations, factors_of(best), weights)
     share, slope = members[0] / count, response[0, free] / count
     scatter = (members[0] + 0.5) * (count - members[0] + 0.5) / (count + 1) ** 2 / (count + 2)
-    variance = slope @ np.linalg.solve(surprise(best)[2], slope) + scatter
+    lever, drawn = np.linalg.solve(surprise(best)[2], slope), weights > 1
+    after, before = (reweighted(each[drawn], factors_of(best)) for each in (populations, by_place))
+    pulls = (after - before)[:, free] @ lever + (after[:, 0] - share) / count
+    variance = slope @ lever + scatter + (weights * (weights - 1))[drawn] @ pulls**2
     return Share(float(share), float(min(np.sqrt(variance), 0.5)), tuple(factors_of(best).tolist()))

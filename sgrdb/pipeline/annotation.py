@@ -1,11 +1,9 @@
 """All that can be said of single stars: their orbits, their memberships and their stripping times."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sgrdb.common.threads import limited, thread_budget
+from sgrdb.common.threads import in_parallel, limited
 from sgrdb.dynamics.draws import Observations
 from sgrdb.dynamics.orbits import summarise_orbits
 from sgrdb.fits.mixture.density import Component, p_mixture
@@ -30,13 +28,12 @@ def annotate(
         mixture = pa.table({"p_mixture": p_mixture(found, components), "in_mixture_sample": found["in_mixture_sample"]})
         return side_by_side(summarise_orbits(stars, settings.orbits, settings.draws), mixture)
 
-    with session(rows=rows) as db, ThreadPoolExecutor(thread_budget()) as pool, limited(None, settings.compute.device):
+    with session(rows=rows) as db, limited(None, settings.compute.device):
         reasons = db.rows(f"SELECT reason FROM ({with_reason('usable.sql')})").to_arrow_table()
         placed, complete = (each["reason"].is_null().to_numpy() for each in (rows, reasons))
         known = Observations.from_table(rows.filter(placed))
         stars = known[complete[placed]]
-        parts = pool.map(dynamics, stars.chunks(5000))
-        inferred = model.infer(known, settings.draws)  # torch loads while the orbits are computed
+        parts, inferred = in_parallel(dynamics, stars.chunks(2048)), model.infer(known, settings.draws)
         db.view("stars", pa.concat_tables(parts).append_column("distance", pa.array(stars.values[:, 2])))
         query = (
             "SELECT * EXCLUDE (distance), list_bool_and([*COLUMNS('^pass_')]) AS is_member FROM "

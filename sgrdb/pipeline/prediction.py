@@ -1,7 +1,8 @@
 """Orbits, membership and stripping times for any table of stars, with no project."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -11,12 +12,14 @@ from sgrdb.common.schema import validate
 from sgrdb.fits.mixture.density import published
 from sgrdb.io.catalogues.request import Hdu, Options, log_reading, staging_of
 from sgrdb.io.catalogues.staging import Staging
-from sgrdb.io.tables.arrays import side_by_side, unused_name
+from sgrdb.io.tables.arrays import in_batches, side_by_side, unused_name
 from sgrdb.io.tables.typed import described, like
-from sgrdb.io.tables.whole import read_whole
+from sgrdb.io.tables.whole import typed_batches
 from sgrdb.networks.model import find_model
 from sgrdb.pipeline.annotation import annotate
 from sgrdb.project.settings import Settings
+
+_ROWS = 2**17  # at a time
 
 
 def predict(
@@ -37,7 +40,7 @@ def predict(
     `{"draws": {"count": 1000}}`. `posterior` adds the column `ts_posterior`.
     """
     staging = staging_of(table, "table", Options(columns, units, hdu))
-    result = predict_table(staging, model, settings or {}, posterior)
+    result = pa.concat_tables(predictions(staging, model, settings or {}, posterior))
     log_reading(staging)
     return like(table, result)
 
@@ -57,26 +60,38 @@ def staged_rows(
     return rows
 
 
-def predict_table(
+def predictions(
     staging: Staging, model: str | os.PathLike[str] | None, settings: Mapping[str, Any], posterior: bool
-) -> pa.Table:
+) -> Iterator[pa.Table]:
     """The table's own rows and columns, and ours beside them. One of theirs with one of our names gets `_input`."""
     chosen = validate(Settings, dict(settings), "settings")
     found = find_model(str(model or chosen.stripping.model))
-    results = described(annotate(pa.concat_tables(staging), found, chosen, published(), posterior))
-    given = read_whole(staging.reader)
-    ours, theirs = results.column_names, given.column_names
-    names = [unused_name(name, "_input", ours + theirs) if name.lower() in ours else name for name in theirs]
-    return side_by_side(given.rename_columns(names), results)
+    for _ in staging:  # a fault anywhere in the table is refused before the long work
+        pass
+    for rows, given in zip(in_batches(staging, _ROWS), in_batches(typed_batches(staging.reader), _ROWS), strict=True):
+        results = described(annotate(rows, found, chosen, published(), posterior))
+        ours, theirs = results.column_names, given.column_names
+        names = [unused_name(name, "_input", ours + theirs) if name.lower() in ours else name for name in theirs]
+        yield side_by_side(given.rename_columns(names), results)
 
 
-def outcome(predicted: pa.Table) -> str:
-    def count(flags: pa.ChunkedArray) -> str:
-        return f"{pc.sum(flags, min_count=0).as_py():,}"
+class Outcome:
+    """What the batches that have gone through `count` hold, in words."""
 
-    p_sgr, is_member = predicted["p_sgr"], predicted["is_member"]
-    probable = f"{count(pc.greater(p_sgr, 0.5))} have p_sgr above 0.5, " if p_sgr.null_count < len(p_sgr) else ""
-    return (
-        f"{len(predicted):,} rows: {probable}{count(is_member)} pass the four cuts, "
-        f"{is_member.null_count:,} have no orbit (see `reason`)"
-    )
+    def __init__(self) -> None:
+        self._counts = Counter[str]()
+
+    def count(self, predicted: pa.Table) -> pa.Table:
+        p_sgr, is_member = predicted["p_sgr"], predicted["is_member"]
+        flags = {"judged": p_sgr.is_valid(), "probable": pc.greater(p_sgr, 0.5), "members": is_member}
+        self._counts.update({name: pc.sum(each, min_count=0).as_py() for name, each in flags.items()})
+        self._counts.update(rows=len(predicted), orbitless=is_member.null_count)
+        return predicted
+
+    def __str__(self) -> str:
+        n = self._counts
+        probable = f"{n['probable']:,} have p_sgr above 0.5, " if n["judged"] else ""
+        return (
+            f"{n['rows']:,} rows: {probable}{n['members']:,} pass the four cuts, "
+            f"{n['orbitless']:,} have no orbit (see `reason`)"
+        )

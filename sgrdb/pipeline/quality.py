@@ -1,9 +1,11 @@
 """The quality cuts, each star's best spectrum, and the partitions that later stages work on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 lazy import pyarrow.parquet as pq
 
 from sgrdb.engine.graph import step
@@ -17,12 +19,15 @@ from sgrdb.pipeline.run import BySurvey, Run
 from sgrdb.project.settings import Quality
 from sgrdb.project.surveys import merged, placed_ids, sound_cuts
 
+_LIGHT_STARS = 20  # that need no orbit count as one that does
+
 
 @dataclass
 class Stars:
     """Each survey's stars, one row for each, whether or not they pass the cuts so far."""
 
     files: BySurvey
+    counts: dict[str, int]
     applies: dict[str, dict[str, bool]]  # for each survey, whether it has the columns that a cut needs
     max_mh: dict[str, float | None]  # and the [M/H] at which it, or its distances, are said to have been cut
 
@@ -36,11 +41,12 @@ def cut_on_quality(run: Run, matched: BySurvey, catalogues: Catalogues, astromet
         join = distance_join(catalogues, survey, "source_id", "position")
         jobs[survey] = run.job(quality, survey)(
             survey, bands, join, settings.quality, applies[survey], catalogues.links[survey].ids_are_keys,
-            settings.match.radius, settings.compute.partition_rows,
+            settings.match.radius, settings.compute.partition_rows, settings.orbit_distance,
         )  # fmt: skip
         run.funnel.add(survey, [jobs[survey]], applies[survey])
     files = {name: [job / f"stars-{i}.parquet" for i in range(job.facts["partitions"])] for name, job in jobs.items()}
-    return Stars(files, applies, {survey: _stated_cut(catalogues, survey) for survey in matched})
+    counts = {survey: job.facts["stars"] for survey, job in jobs.items()}
+    return Stars(files, counts, applies, {survey: _stated_cut(catalogues, survey) for survey in matched})
 
 
 def _stated_cut(catalogues: Catalogues, survey: str) -> float | None:
@@ -77,6 +83,7 @@ def quality(
     ids_are_keys: bool,
     radius: float,
     partition_rows: int,
+    orbit_distance: float,
 ) -> Facts:
     values = cuts.model_dump() | {f"use_{cut}": use for cut, use in applies.items()} | (distances or {})
     with session(folder, bands=paths(matched)) as db:
@@ -98,17 +105,27 @@ def quality(
         query = merged(sql("survey_stars.sql"), "SELECT spectrum, NULL::BIGINT AS star, borrowed FROM repeats")
         # The order makes the partitions reproducible.
         stars = db.rows(f"{query} ORDER BY spectrum", ids_are_keys=ids_are_keys).to_arrow_reader(partition_rows)
-        count = 0
-        for count, batch in enumerate(stars, 1):
-            pq.write_table(
-                pa.Table.from_batches([batch]),
-                folder / f"stars-{count - 1}.parquet",
-                use_dictionary=["reason"],
-            )
-        if not count:
-            pq.write_table(stars.schema.empty_table(), folder / "stars-0.parquet")
+        sizes = []
+        for number, part in enumerate(_partitions(stars, partition_rows, orbit_distance)):
+            pq.write_table(part, folder / f"stars-{number}.parquet", use_dictionary=["reason"])
+            sizes.append(len(part))
     return {
-        "partitions": max(count, 1),
+        "partitions": len(sizes),
+        "stars": sum(sizes),
         "steps": [*cuts_in("usable.sql"), *cuts_in("quality.sql"), "best_spectrum"],
         "reasons": reasons,
     }
+
+
+def _partitions(stars: pa.RecordBatchReader, rows: int, orbit_distance: float) -> Iterator[pa.Table]:
+    """At least one. A star that needs no orbit is little work, so more of those go into each."""
+    held, work = list[pa.RecordBatch](), 0.0
+    for batch in stars:
+        is_far = pc.and_(batch["pass_vlos"], pc.greater(batch["distance"], orbit_distance))
+        cost = max(pc.sum(is_far, min_count=0).as_py(), len(batch) / _LIGHT_STARS)
+        if held and work + cost > rows:
+            yield pa.Table.from_batches(held)
+            held, work = [], 0.0
+        held.append(batch)
+        work += cost
+    yield pa.Table.from_batches(held, stars.schema)

@@ -93,9 +93,14 @@ def samples(
             own = f"WHERE survey = {literal(survey)}"
             total, judged = (len(db.rows(f"FROM {relation} {own}")) for relation in ("stars", "judged"))
             reasons = Counter(db.reasons(f"(FROM judged {own})"))
+            reasons["screen"] = screened = sum(part.facts()["screened"] for part in times[survey])
             if "p_sgr" in model.gives:
-                reasons["probable"] += total - judged
-            return {"rows": total if "p_sgr" in model.gives else judged, "steps": steps, "reasons": reasons}
+                reasons["probable"] += total - screened - judged
+            return {
+                "rows": total if "p_sgr" in model.gives else judged,
+                "steps": ["screen"] * bool(screened) + steps,
+                "reasons": reasons,
+            }
 
         db.view("sources", sources_table([about(survey) for survey in stars]))
         db.table("timed", sql("timed.sql"), model=model.name, simulation=model.card.simulation, sound=papers_cuts())

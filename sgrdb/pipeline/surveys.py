@@ -14,9 +14,8 @@ from sgrdb.io.database import session, sql
 from sgrdb.networks.card import SHARE_COLUMNS
 from sgrdb.pipeline.quality import Stars
 from sgrdb.pipeline.run import BySurvey, Run
-lazy from sgrdb.dynamics.draws import ERRORS, Observations
-lazy from sgrdb.dynamics.frames import OBSERVABLES
-lazy from sgrdb.networks.scale import DistanceScale
+lazy from sgrdb.dynamics.draws import COLUMNS, Observations
+lazy from sgrdb.networks.scale import DistanceScale, subsample
 lazy from sgrdb.networks.shares import fit_share, p_sgr
 
 
@@ -53,7 +52,7 @@ def share(
     """The share is of all the survey's stars, of which those known to be near are not Sgr's."""
     with session(folder, stars=paths(stars), times=paths(times)) as db:
         count = db.run("SELECT count(*) FROM stars").fetchall()[0][0]
-        columns = ", ".join(["spectrum", "p_sgr", "is_outlier", *SHARE_COLUMNS])
+        columns = ", ".join(["spectrum", "p_sgr", "is_outlier", "stands_for", *SHARE_COLUMNS])
         table = db.rows(f"SELECT {columns} FROM times").to_arrow_table()
         motionless = db.rows(sql("motionless.sql")).to_arrow_table()
     fitted = fit_share(table, Observations.from_table(motionless), lambda some: infer(some, Draws(), True))
@@ -64,14 +63,17 @@ def share(
     if p.null_count < len(p):
         facts["n_probable"] = int(((p.to_numpy(False) > 0.5) & ~table["is_outlier"].fill_null(True).to_numpy()).sum())
     if fitted:
-        part = len(table) / count
+        part = int(table["stands_for"].to_numpy().sum()) / count
         facts |= {"sgr_share": part * fitted.share, "sgr_share_error": part * fitted.error, "sgr_prior": fitted.prior}
     return facts
 
 
 def scale(folder: Path, stars: list[Part], measure: Callable[[Observations], DistanceScale | None]) -> Facts:
     with session(folder, stars=paths(stars)) as db:
-        columns = ", ".join(["source_id", "parallax", "parallax_error", *OBSERVABLES, *ERRORS])
-        table = db.rows(f"SELECT {columns} FROM stars WHERE pass_distance AND distance > 2").to_arrow_table()
+        rows = db.rows(f"SELECT {', '.join(COLUMNS)} FROM stars WHERE pass_distance AND distance > 2")
+        table = (batches := rows.to_arrow_reader(500_000)).schema.empty_table()
+        for batch in batches:
+            table = pa.concat_tables([table, pa.table(batch)])
+            table = table.take(subsample(Observations.from_table(table)))
     found = measure(Observations.from_table(table))
     return {"distance_scale": found.factor, "distance_scale_error": found.error} if found else {}

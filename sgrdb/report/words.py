@@ -23,6 +23,7 @@ _STEPS = {
     "ly": "Has L_y between {membership[ly][0]:g} and {membership[ly][1]:g} kpc km/s",
     "lz": "Has L_z between {membership[lz][0]:g} and {membership[lz][1]:g} kpc km/s",
     "counted_once": "Stands for its star, where several surveys have it",
+    "screen": "Is not ruled out by the quick screen of a large survey",
     "probable": "Is more likely Sgr's than not",
     "source_cuts": "Passes its own catalogue's cuts",
     "below_limit": "Is within its catalogue's limit on [M/H]",

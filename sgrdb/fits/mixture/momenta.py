@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from sgrdb.common.compiled import kernel
 from sgrdb.dynamics.draws import Observations
 from sgrdb.dynamics.frames import along_sightlines, angular_momentum, sgr_coordinates, to_phase_space
 from sgrdb.dynamics.galaxy import Sun
@@ -25,9 +26,8 @@ _MAX_RELATIVE_ERROR = 0.3  # up to which a distance is moved; the expansion in t
 def momenta(stars: Observations, volume: Volume, draws: Draws) -> pa.Table:
     covariances = []
     for chunk in stars.chunks(12_000 // draws.count):
-        drawn = angular_momentum(along_sightlines(chunk.values[:, :2], chunk.draw(draws.count, draws.seed), volume.sun))
-        drawn -= drawn.mean(axis=1, keepdims=True)
-        covariances.append(upper(drawn.transpose(0, 2, 1) @ drawn) / (draws.count - 1))
+        drawn = along_sightlines(chunk.values[:, :2], chunk.draw(draws.count, draws.seed), volume.sun)
+        covariances.append(upper(_covariances_of_l(drawn)))
     xv = to_phase_space(stars.values, volume.sun)
     radius = np.linalg.norm(xv[:, :3], axis=1)
     columns = np.column_stack(
@@ -37,6 +37,27 @@ def momenta(stars: Observations, volume: Volume, draws: Draws) -> pa.Table:
     return float_table(dict(zip(_COLUMNS, columns.T, strict=True))).append_column(
         "in_mixture_sample", pa.array(near_plane & (radius > volume.min_radius))
     )
+
+
+@kernel
+def _covariances_of_l(xv: np.ndarray) -> np.ndarray:
+    """From (star, draw, 6) phase space."""
+    stars, count = xv.shape[:2]
+    out, l = np.empty((stars, 3, 3)), np.empty((3, count))
+    for n in range(stars):
+        for axis, i, j in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+            total = 0.0
+            for k in range(count):
+                l[axis, k] = xv[n, k, i] * xv[n, k, j + 3] - xv[n, k, j] * xv[n, k, i + 3]
+                total += l[axis, k]
+            for k in range(count):
+                l[axis, k] -= total / count
+            for other in range(axis + 1):
+                total = 0.0
+                for k in range(count):
+                    total += l[axis, k] * l[other, k]
+                out[n, axis, other] = out[n, other, axis] = total / (count - 1)
+    return out
 
 
 def _for_the_plane(stars: Observations, position: np.ndarray, sun: Sun) -> np.ndarray:

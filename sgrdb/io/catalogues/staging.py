@@ -29,7 +29,6 @@ class Staging:
         self.columns = [name for name in self.schema.names if name in has]
         self.rows = 0
         self._evaluator = Evaluator(reader, reading.sentinels)
-        self._plausibility = Plausibility(self.mapping, reading.kind)
         self._noticed: list[str] = []
 
     @property
@@ -61,6 +60,7 @@ class Staging:
         return [f"{self.reader.label} {notice}" for notice in said]
 
     def __iter__(self) -> Iterator[pa.Table]:
+        self.rows, self._plausibility = 0, Plausibility(self.mapping, self.reading.kind)
         for batch in self.reader.batches(self.mapping.needed, self.mapping.numbers):
             self._evaluator.first_row = self.rows
             yield self._stage(batch)

@@ -1,6 +1,7 @@
 """Between numpy arrays and Arrow tables."""
 
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,17 @@ def side_by_side(*tables: pa.Table) -> pa.Table:
     """The columns of tables that have the same rows."""
     schema = pa.schema([field for table in tables for field in table.schema])
     return pa.Table.from_arrays([column for table in tables for column in table.columns], schema=schema)
+
+
+def in_batches(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """The same rows, so many at a time. The last batch has the rest, and is empty only if all are."""
+    held = next(tables := iter(tables))
+    for table in itertools.chain([held[:0]], tables):
+        held = pa.concat_tables([held, table])
+        while len(held) > rows:
+            yield held[:rows]
+            held = held[rows:]
+    yield held
 
 
 def from_numpy(values: np.ndarray, missing: np.ndarray | None = None) -> pa.Array:

@@ -1,7 +1,9 @@
 """Writing a table in the format that its file's ending names."""
 
 import io
+import itertools
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -38,31 +40,41 @@ def check_output(path: Path, *inputs: Path) -> None:
 
 
 def write_table(table: pa.Table, path: Path) -> None:
+    write_batches(iter([table]), path)
+
+
+def write_batches(batches: Iterator[pa.Table], path: Path) -> None:
+    """Parquet and CSV are written as the batches come. The other formats need them all at once."""
     check_output(path)
-    ending = path.suffix.lower()
+    ending, first = path.suffix.lower(), next(batches)
+    batches, schema = itertools.chain([first], batches), first.schema
     with atomic(path) as scratch:
         if ending == ".parquet":
-            pq.write_table(
-                _as_voparquet(table), scratch, use_dictionary=[f.name for f in table.schema if is_text(f.type)]
-            )
+            texts = [field.name for field in schema if is_text(field.type)]
+            with pq.ParquetWriter(scratch, _as_voparquet(schema), use_dictionary=texts) as writer:
+                for batch in batches:
+                    writer.write_table(batch)
         elif ending == ".csv":
-            names = _inert(pa.chunked_array([table.column_names], pa.string())).to_pylist()
-            csv.write_csv(pa.table([_inert(column) for column in table.columns], names=names), scratch)
+            names = _inert(pa.chunked_array([schema.names], pa.string())).to_pylist()
+            with scratch.open("wb") as stream:
+                for number, batch in enumerate(batches):
+                    inert = pa.table([_inert(column) for column in batch.columns], names=names)
+                    csv.write_csv(inert, stream, csv.WriteOptions(include_header=not number))
         elif ending not in _THROUGH_ASTROPY:
-            write_for_journal(table, scratch, path)
+            write_for_journal(pa.concat_tables(batches), scratch, path)
         else:
-            _write_with_astropy(table, scratch, path)
+            _write_with_astropy(pa.concat_tables(batches), scratch, path)
 
 
-def _as_voparquet(table: pa.Table) -> pa.Table:
+def _as_voparquet(schema: pa.Schema) -> pa.Schema:
     """Units in Arrow's fields are ours alone. TOPCAT and astropy look for them in a VOTable without rows."""
-    if not any(Column.of(field).unit for field in table.schema):
-        return table
+    if not any(Column.of(field).unit for field in schema):
+        return schema
     document = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        _write_votable(_for_format(table.schema.empty_table(), ".vot"), document)
+        _write_votable(_for_format(schema.empty_table(), ".vot"), document)
     described = {"IVOA.VOTable-Parquet.version": "1.0", "IVOA.VOTable-Parquet.content": document.getvalue()}
-    return table.replace_schema_metadata(described)
+    return schema.with_metadata(described)
 
 
 def _inert(column: pa.ChunkedArray) -> pa.ChunkedArray:

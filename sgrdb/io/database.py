@@ -74,7 +74,8 @@ class Session:
 
     def write(self, path: Path, query: str, /, **values: Any) -> int:
         """Write the result as Parquet, and count its rows."""
-        return self.run(f"COPY (\n{query}\n) TO {literal(path)} (FORMAT parquet)", **values).fetchall()[0][0]
+        options = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 256, WRITE_BLOOM_FILTER false"  # which halve the time
+        return self.run(f"COPY (\n{query}\n) TO {literal(path)} ({options})", **values).fetchall()[0][0]
 
     def reasons(self, relation: str) -> dict[str, int]:
         """How many rows each step has stopped."""
@@ -89,7 +90,7 @@ def session(scratch: Path | None = None, **relations: Any) -> Iterator[Session]:
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=scratch) as spill:
         limits: dict[str, Any] = {
             "threads": threads,
-            "memory_limit": f"{1000 + 400 * threads}MB",
+            "memory_limit": f"{800 + 300 * threads}MB",
             "temp_directory": spill,
         }
         with duckdb.connect(config=CONFIG | limits | {"enable_external_file_cache": False}) as connection:

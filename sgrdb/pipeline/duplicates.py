@@ -35,7 +35,8 @@ def merged_stars(stars: BySurvey, duplicates: Part) -> str:
 def duplicates(folder: Path, stars: BySurvey, radius: float) -> Facts:
     with session(folder, survey_stars=as_relation(stars)) as db:
         # A row whose key is not its Gaia id has none, or one of another release, and is matched by position.
-        db.view("keyed", "SELECT spectrum, if(star > 0, star, NULL) AS source_id, ra, dec, reason FROM survey_stars")
+        keyed = "SELECT spectrum, if(star > 0, star, NULL) AS source_id, ra, dec, reason FROM survey_stars"
+        db.view("keyed", f"{keyed} WHERE {len(stars) > 1}")  # one survey has each of its stars once
         ids = placed_ids("keyed", "source_id", papers_cuts())
         refuse_scattered_ids(db, ids, f"The source_id of {', '.join(stars)}", radius)
         find_identities(db, "keyed", radius)

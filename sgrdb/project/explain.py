@@ -141,7 +141,7 @@ def _story(db: Session, project: Project, run: Record, index: int, row: Row) -> 
         yield "  Another survey's row stands for this star in the combined sample."
     for found in _rows(
         db,
-        "SELECT p_sgr, p_mixture, in_mixture_sample FROM classified RIGHT JOIN momenta USING (spectrum) "
+        "SELECT p_sgr, p_mixture, in_mixture_sample FROM classified FULL JOIN momenta USING (spectrum) "
         "WHERE spectrum = $key",
         key=row["key"],
     ):

@@ -1,9 +1,12 @@
 """A private DuckDB session that runs the files in sql/."""
 
+import atexit
+import os
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,7 @@ from sgrdb.common.files import SQL
 from sgrdb.common.threads import thread_budget
 
 CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False}
+_idle = defaultdict[tuple[int, int], list[Any]](list)  # databases, by process and threads
 
 
 def quoted(name: str) -> str:
@@ -84,18 +88,42 @@ class Session:
 
 
 @contextmanager
-def session(scratch: Path | None = None, **relations: Any) -> Iterator[Session]:
+def _database(scratch: Path | None) -> Iterator[duckdb.DuckDBPyConnection]:
     """What does not fit in a fixed amount of memory spills into a folder under `scratch`."""
     threads = thread_budget()
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=scratch) as spill:
-        limits: dict[str, Any] = {
-            "threads": threads,
-            "memory_limit": f"{800 + 300 * threads}MB",
-            "temp_directory": spill,
-        }
-        with duckdb.connect(config=CONFIG | limits | {"enable_external_file_cache": False}) as connection:
-            connection.execute("SET enable_progress_bar = false")
-            opened = Session(connection)
-            for name, rows in relations.items():
-                opened.view(name, rows)
-            yield opened
+        limits: dict[str, Any] = {"threads": threads, "memory_limit": f"{800 + 300 * threads}MB"}
+        limits |= {"temp_directory": spill, "enable_external_file_cache": False}
+        with duckdb.connect(config=CONFIG | limits) as database:
+            yield database
+
+
+def _opened(connection: duckdb.DuckDBPyConnection, relations: dict[str, Any]) -> Session:
+    connection.execute("SET enable_progress_bar = false")
+    opened = Session(connection)
+    for name, rows in relations.items():
+        opened.view(name, rows)
+    return opened
+
+
+@contextmanager
+def session(scratch: Path | None = None, **relations: Any) -> Iterator[Session]:
+    with _database(scratch) as database:
+        yield _opened(database, relations)
+
+
+@contextmanager
+def light_session(**relations: Any) -> Iterator[Session]:
+    """Its database is used again, since opening one takes 15 ms. So it may leave nothing but temporary relations."""
+    idle = _idle[os.getpid(), thread_budget()]
+    try:
+        closing, database = idle.pop()
+    except IndexError:
+        database = (closing := ExitStack()).enter_context(_database(None))
+        atexit.register(closing.close)
+    with ExitStack() as on_failure:
+        on_failure.push(closing)
+        with database.cursor() as connection:
+            yield _opened(connection, relations)
+        on_failure.pop_all()
+    idle.append((closing, database))

@@ -8,7 +8,7 @@ from sgrdb.dynamics.draws import Observations
 from sgrdb.dynamics.orbits import summarise_orbits
 from sgrdb.fits.mixture.density import Component, p_mixture
 from sgrdb.fits.mixture.momenta import momenta
-from sgrdb.io.database import session, sql, with_reason
+from sgrdb.io.database import light_session, sql, with_reason
 from sgrdb.io.tables.arrays import side_by_side
 from sgrdb.networks.columns import spread_over
 from sgrdb.networks.model import Model
@@ -28,7 +28,7 @@ def annotate(
         mixture = pa.table({"p_mixture": p_mixture(found, components), "in_mixture_sample": found["in_mixture_sample"]})
         return side_by_side(summarise_orbits(stars, settings.orbits, settings.draws), mixture)
 
-    with session(rows=rows) as db, limited(None, settings.compute.device):
+    with light_session(rows=rows) as db, limited(None, settings.compute.device):
         reasons = db.rows(f"SELECT reason FROM ({with_reason('usable.sql')})").to_arrow_table()
         placed, complete = (each["reason"].is_null().to_numpy() for each in (rows, reasons))
         known = Observations.from_table(rows.filter(placed))

@@ -12,7 +12,7 @@ from sgrdb.common.errors import SgrdbError
 from sgrdb.io.catalogues.matching import MAX_RADIUS_ARCSEC, find_nearest
 from sgrdb.io.catalogues.request import Hdu, Options, log_reading, staging_of
 from sgrdb.io.catalogues.staging import Staging
-from sgrdb.io.database import session
+from sgrdb.io.database import light_session
 from sgrdb.io.tables.arrays import side_by_side, unused_name
 from sgrdb.io.tables.base import Reader
 from sgrdb.io.tables.typed import described, like
@@ -102,7 +102,7 @@ def match_tables(left: Staging, right: Staging, radius_arcsec: float) -> Crossma
         raise SgrdbError(f"The radius is {radius_arcsec} arcsec. It must be above 0 and at most {MAX_RADIUS_ARCSEC}.")
     sides = _Side(left), _Side(right)
     targets, sources = (pa.RecordBatchReader.from_batches(_POSITIONS, side.positions()) for side in sides)
-    with session(targets=targets, sources=sources) as db:
+    with light_session(targets=targets, sources=sources) as db:
         find_nearest(db, radius_arcsec)
         found = db.rows("FROM nearest").to_arrow_table()
     for side in sides:

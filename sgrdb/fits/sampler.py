@@ -20,7 +20,8 @@ from sgrdb.fits.result import CHAINS
 from sgrdb.fits.traced import Model, Parameters, Stars, in_blocks
 from sgrdb.fits.whitening import Energy, whitening
 
-_GUIDE_STARS = 1500
+_GUIDE_STARS = 12  # times the square root of the sample's number
+_SEARCH_STARS = 6000
 _UNSETTLED = 1.2  # an R-hat that shows a round to have been warm-up
 _MAX_UNDONE = 0.5  # of a chain's moves; more show that the guide needs more stars
 _TRIALS, _SLACK = 150, 0.01
@@ -61,7 +62,7 @@ class Sampler:
         """Sample around the best of the modes that the starts lead to. Chains go on in rounds until they converge."""
         rng, mode = np.random.default_rng(seed), self._mode(stars, starts)
         root = whitening(self.energy_of(stars, len(mode)), mode)
-        guides = len(_rows(stars)) if self._delicate else _GUIDE_STARS
+        guides = len(_rows(stars)) if self._delicate else int(_GUIDE_STARS * len(_rows(stars)) ** 0.5)
         problem = {"mode": mode, "root": root, "acceptance": np.float64(self._acceptance)}
         problem |= self._guide(stars, guides, problem, rng)
         origins = rng.standard_normal((CHAINS, len(mode)))
@@ -149,7 +150,7 @@ class Sampler:
         """A large sample's is sought from that of some of its stars."""
         starts = [{name: np.asarray(values, float) for name, values in start.items()} for start in starts]
         points, rows = list(map(self._compiled(self._model.free, starts[0]), starts)), _rows(stars)
-        every = 1 if self._delicate else max(len(rows) // (4 * _GUIDE_STARS), 1)
+        every = 1 if self._delicate else max(len(rows) // _SEARCH_STARS, 1)
         energy = self.energy_of(_some(stars, rows[::every], np.full(len(rows[::every]), every)), len(points[0]))
         options = {"ftol": 1e-12, "maxcor": 30} | ({"maxiter": 25} if self._stiff else {})
         fits = [minimize(energy, point, method="L-BFGS-B", jac=True, options=options) for point in points]

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,10 +13,12 @@ from hypothesis import strategies as st
 
 import sgrdb
 from benchmarks.peers import plain_network
+from sgrdb.common.exponential import exp32, exp64
 from sgrdb.dynamics.draws import Observations
 from sgrdb.dynamics.frames import to_observables
 from sgrdb.dynamics.settings import Draws
 from sgrdb.fits.posterior import PASSAGES, TIMES
+from sgrdb.networks import backends
 from sgrdb.networks.model import find_model
 from sgrdb.networks.muon import Muon
 from sgrdb.simulation.parameters import SUN
@@ -33,6 +37,28 @@ def test_paper_inference_is_equations_6_and_7():
     assert found["ts_error"].to_numpy() ** 2 == pytest.approx(
         np.exp(s.clip(-9.2, 2.2)).mean(axis=0) + mean.var(axis=0, ddof=1), rel=1e-4
     )
+
+
+@pytest.mark.parametrize("name", ["ensemble", "paper"])
+def test_the_processors_answers_are_torchs(name, monkeypatch):
+    stars = Observations.from_table(pa.Table.from_pandas(stream_stars(40)))
+    ours = find_model(name).infer(stars, Draws()).to_pandas().select_dtypes(float)
+    monkeypatch.setattr(backends, "NumpyBackend", backends.TorchBackend)
+    theirs = find_model(name).infer(stars, Draws()).to_pandas().select_dtypes(float)
+    assert not ours.equals(theirs) and ours.values == pytest.approx(theirs.values, abs=1e-4, nan_ok=True)
+
+
+@given(st.floats(-60, 60))
+def test_the_vectorised_exponentials_are_numpys(x):
+    assert exp64(x) == pytest.approx(np.exp(x), rel=1e-13)
+    assert exp32(np.float32(x)) == pytest.approx(np.exp(float(np.float32(x))), rel=1e-7 * (4 + abs(x)))
+
+
+def test_predict_loads_neither_torch_nor_jax(tmp_path):
+    stream_stars(3).to_csv(tmp_path / "in.csv")
+    script = "import sys, sgrdb; sgrdb.predict('in.csv', settings={'compute': {'device': 'cpu'}}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).split()
+    assert "numba" in loaded and not {"torch", "jax"} & set(loaded)
 
 
 def test_muon_steps_as_torchs_does():

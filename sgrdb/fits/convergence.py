@@ -33,13 +33,14 @@ def r_hat(chains: np.ndarray) -> np.ndarray:
 
 
 def effective_size(chains: np.ndarray) -> np.ndarray:
-    """Of (chain, draw, ...), by Geyer's monotone sequence."""
+    """Of (chain, draw, ...), by Geyer's monotone sequence, and capped as in Stan."""
     (count, length), (within, whole) = chains.shape[:2], _variances(chains)
     power = np.abs(np.fft.rfft(chains - chains.mean(axis=1, keepdims=True), 2 * length, axis=1)) ** 2
     correlation = 1 - (within - np.fft.irfft(power.mean(axis=0), axis=0)[: length // 2 * 2] / length) / whole
     correlation[0] = 1
     pairs = correlation[::2] + correlation[1::2]
-    return count * length / (2 * (pairs[0] + np.minimum.accumulate(pairs[1:].clip(0)).sum(axis=0)) - 1)
+    time = 2 * np.minimum.accumulate(pairs.clip(0)).sum(axis=0) - 1
+    return count * length / np.maximum(time, 1 / np.log10(count * length))
 
 
 def diagnose(draws: Draws, main: str, divergences: int) -> dict[str, Any]:

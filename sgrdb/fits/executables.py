@@ -32,7 +32,8 @@ def executable(function: Callable[..., Any], key: Any, *like: Any) -> Callable[.
     if name not in _loaded:
         with float64(), FileLock(path.with_suffix(".lock")):
             if path.exists():
-                _loaded[name] = deserialize_and_load(*pickle.loads(path.read_bytes()), backend="cpu")
+                code, inputs, outputs = pickle.loads(path.read_bytes())
+                _loaded[name] = deserialize_and_load(code, inputs, outputs, backend="cpu")
             else:
                 _loaded[name] = jax.jit(function, compiler_options=_WIDE).lower(*like).compile()
                 with atomic(path) as scratch:

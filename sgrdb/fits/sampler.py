@@ -63,7 +63,7 @@ class Sampler:
         rng, mode = np.random.default_rng(seed), self._mode(stars, starts)
         root = whitening(self.energy_of(stars, len(mode)), mode)
         guides = len(_rows(stars)) if self._delicate else int(_GUIDE_STARS * len(_rows(stars)) ** 0.5)
-        problem = {"mode": mode, "root": root, "acceptance": np.float64(self._acceptance)}
+        problem: Parameters = {"mode": mode, "root": root, "acceptance": np.float64(self._acceptance)}
         problem |= self._guide(stars, guides, problem, rng)
         origins = rng.standard_normal((CHAINS, len(mode)))
         points, rounds, divergences, undone = list[np.ndarray](), list[Draws](), 0, 0.0

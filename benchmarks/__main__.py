@@ -8,17 +8,17 @@ import tempfile
 from pathlib import Path
 
 NAMES = (
+    "small",
+    "large",
+    "survey",
+    "fits",
     "crossmatch",
     "scaling",
     "readers",
     "ingest",
     "orbits",
     "networks",
-    "gradient",
-    "mixture",
     "simulator",
-    "commands",
-    "survey",
 )
 PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
 

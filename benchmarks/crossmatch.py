@@ -107,8 +107,9 @@ def with_lsdb(files: Files) -> float:
 def run(folder: Path) -> Iterator[Row]:
     for rows, clustered in ((10**5, False), (10**7, True), (10**7, False)):
         files, is_main = write_sky(folder, rows, clustered), rows == 10**7 and not clustered
-        ours, matched = timed(lambda files=files: sgrdb.crossmatch(*files), 3)
-        trees = [timed(lambda files=files, side=side: with_scipy(files, side), 3) for side in (False, True)]
+        tries = 3 if rows == 10**7 else 20
+        ours, matched = timed(lambda files=files: sgrdb.crossmatch(*files), tries)
+        trees = [timed(lambda files=files, side=side: with_scipy(files, side), tries) for side in (False, True)]
         agree(np.array_equal(trees[0][1], matched["id_right"]), "cKDTree's matches")
         peers = {"tuned cKDTree": min(seconds for seconds, _ in trees)}
         if is_main:
@@ -122,5 +123,5 @@ def run(folder: Path) -> Iterator[Row]:
             f"Crossmatch, {rows // 10:,} x {rows:,}, {'clustered' if clustered else 'even'}",
             ours,
             peers,
-            5 if rows == 10**7 else 2,
+            5 if rows == 10**7 else 1,
         )

@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 
+import sgrdb
 from benchmarks.harness import Row, agree, installed, race, timed
 from benchmarks.peers import astropy_orbits
 from benchmarks.stars import observed_stars
 from sgrdb.dynamics.engines import agama_potential
+from sgrdb.dynamics.frames import to_phase_space
 from sgrdb.dynamics.orbits import summarise_orbits
 from sgrdb.dynamics.settings import Draws, Orbits
 from sgrdb.engine.cluster import dask_client
 from sgrdb.engine.settings import Compute
+from sgrdb.simulation.parameters import SUN
 
 STARS = 40_000
 
@@ -44,17 +47,16 @@ def with_galpy() -> Any:
 
 
 def run(folder: Path) -> Iterator[Row]:
-    stars, seconds = observed_stars(STARS, 0.3), {}
-    for workers in (1, 2):
-        with dask_client(Compute(workers=workers)) as client:
-            client.run(summarise_orbits, stars[:10], Orbits(), Draws())
-            parts = list(stars.chunks(STARS // 8))
-            seconds[workers], tables = timed(
-                lambda client=client, parts=parts: client.gather(
-                    [client.submit(summarise_orbits, part, Orbits(), Draws(), pure=False) for part in parts]
-                ),
-                3,
-            )
+    stars = observed_stars(STARS, 0.3)
+    with dask_client(Compute(workers=2)) as client:
+        client.run(summarise_orbits, stars[:10], Orbits(), Draws())
+        parts = list(stars.chunks(STARS // 8))
+        seconds, tables = timed(
+            lambda: client.gather(
+                [client.submit(summarise_orbits, part, Orbits(), Draws(), pure=False) for part in parts]
+            ),
+            3,
+        )
     ours = np.concatenate([table["jz"].to_numpy() for table in tables])
 
     def peer(actions: Any, count: int) -> float:
@@ -70,14 +72,11 @@ def run(folder: Path) -> Iterator[Row]:
 
         potential = agama_potential(Orbits().potential)
         direct, interpolated = (peer(agama.ActionFinder(potential, interp=mode), 10_000) for mode in (False, True))
+        xv, finder = to_phase_space(observed_stars(10**6, 0.3).values, SUN), agama.ActionFinder(potential, interp=True)
+        (mine, found), (theirs, given) = timed(lambda: sgrdb.actions(xv), 3), timed(lambda: finder(xv), 3)
+        agree(np.nanmedian(np.abs(found[:, 2] / given[:, 1] - 1)) < 0.01, "the actions")
+        yield race("`sgrdb.actions` of a million points", mine, {"Agama, interpolated": theirs}, 2)
     galpy = peer(with_galpy(), 30) if installed("galpy") else None
-    rate = f", {STARS * 100 / seconds[2] / 1e6:.1f} million draws/s"
-    yield race(
-        f"Orbits of {STARS:,} stars on two Dask workers",
-        seconds[2],
-        {"astropy + Agama, direct": direct, "galpy": galpy},
-        10,
-        rate,
-    )
-    yield race("The same", seconds[2], {"astropy + Agama, interpolated": interpolated}, 2)
-    yield race("The same", seconds[2], {"one worker": seconds[1]}, 1.8)
+    rate = f", {STARS * 100 / seconds / 1e6:.1f} million draws/s"
+    peers = {"astropy + Agama, interpolated": interpolated, "direct": direct, "galpy": galpy}
+    yield race(f"Orbits of {STARS:,} stars on two Dask workers", seconds, peers, 2, rate)

@@ -1,5 +1,6 @@
 """The methods as an astronomer would write them with today's libraries."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,30 @@ def plain_network(model: Any) -> Any:
         {name.removeprefix("layers."): value for name, value in weights.items() if name.startswith("layers.")}
     )
     return lambda batch: layers((batch - weights["centre"]) / weights["scale"])
+
+
+def plain_ensemble(path: Path) -> np.ndarray:
+    """p_sgr of every row of a Parquet file, by the ensemble's weights in plain torch. The features are sgrdb's."""
+    import pyarrow.parquet as pq
+    import torch
+    from safetensors.torch import load_file
+
+    from sgrdb.dynamics.draws import Observations
+    from sgrdb.networks.ensemble import OTHER_PRIORS, TRAINING_SHARES
+    from sgrdb.networks.features import features, usable
+    from sgrdb.networks.model import find_model
+
+    weights, found = load_file(find_model("ensemble").folder / "weights.safetensors"), []
+    inputs = torch.tensor(features(usable(Observations.from_table(pq.read_table(path)))))
+    with torch.no_grad():
+        for batch in inputs.split(1024):
+            x = batch.expand(5, -1, -1)
+            for layer in range(6):
+                x = torch.baddbmm(weights[f"biases.{layer}"], x, weights[f"weights.{layer}"])
+                x = torch.nn.functional.silu(x) if layer < 5 else x
+            found.append(x[..., 65:70].softmax(-1).mean(0).numpy())
+    odds = np.concatenate(found) / TRAINING_SHARES * [0.06, 0.94, *OTHER_PRIORS]
+    return odds[:, 0] / odds.sum(axis=1)
 
 
 def torch_times(network: Any, values: np.ndarray, errors: np.ndarray, batch: int) -> tuple[np.ndarray, np.ndarray]:

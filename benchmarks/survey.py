@@ -11,8 +11,6 @@ from benchmarks.harness import SGRDB, Row, agree, installed, measured, race
 from benchmarks.schemas import full_schemas
 from sgrdb.mock.demo import write_demo
 
-_ROUNDS = 2  # of each side in turn; the better one counts
-
 
 def keep_only_gradient(folder: Path, model: str) -> None:
     """Make a demo project run one model, with no mixture fit, report or table of the truth."""
@@ -37,23 +35,21 @@ def first_run(folder: Path) -> tuple[float, float]:
 
 def run(folder: Path) -> Iterator[Row]:
     tenth = write_project(folder / "tenth", 0.1)
-    seconds, memory = min(first_run(tenth) for _ in range(_ROUNDS))
+    seconds, memory = min(first_run(tenth) for _ in range(2))  # the first one compiles
     yield Row("The paper's job at a tenth of the real size", f"{seconds:.0f} s, {memory:.1f} GB")
-    full, ours, theirs = write_project(folder / "full", 1), [], []
-    for _ in range(_ROUNDS):
-        ours.append(first_run(full))
-        if installed("agama"):
-            theirs.append(measured(sys.executable, "-m", "benchmarks.baseline", full / "mock"))
-    print("sgrdb:", ours, "baseline:", [each[:2] for each in theirs], file=sys.stderr)
-    seconds, memory = min(ours)
+    yield whole_job(write_project(folder / "full", 1))
+
+
+def whole_job(full: Path) -> Row:
+    seconds, memory = first_run(full)
     with sgrdb.connect(full) as db:
         rows = dict(db.sql("SELECT kind, sum(rows) / 1e6 FROM sources GROUP BY kind").fetchall())
         members, slope = db.sql(
             "SELECT (SELECT count(*) FROM members), slope FROM gradient WHERE sample = 'all'"
         ).fetchall()[0]
     peers: dict[str, float | None] = {"baseline script": None}
-    if theirs:
-        best, used, output = min(theirs)
+    if installed("agama"):
+        best, used, output = measured(sys.executable, "-m", "benchmarks.baseline", full / "mock")
         count, found = map(float, output.split()[-2:])
         agree(
             abs(count / members - 1) < 0.03 and abs(found - slope) < 0.02,
@@ -64,9 +60,5 @@ def run(folder: Path) -> Iterator[Row]:
         "The paper's job: {spectra:.1f} million spectra, {distances:.1f} million distances, "
         "{astrometry:.0f} million Gaia rows"
     )
-    row = race(work.format(**rows), seconds, peers, 5, f", {memory:.1f} GB")
-    yield row._replace(target="5x; 300 s; 4 GB", met=row.met and seconds <= 300 and memory <= 4)
-
-    config = full / "sgrdb.toml"
-    config.write_text(config.read_text().replace('preset = "segue-dr12"', 'preset = "segue-dr12"\nsentinels = [-9999]'))
-    yield Row("The same, after a change to how SEGUE is read", f"{measured(SGRDB, 'run', '-C', full)[0]:.0f} s")
+    row = race(work.format(**rows), seconds, peers, 8, f", {memory:.1f} GB")
+    return row._replace(target="8x; 300 s; 4 GB", met=row.met and seconds <= 300 and memory <= 4)

@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from benchmarks.gradient import members
 from sgrdb.fits import paper
 from sgrdb.fits.gradient import paper_gradient
 from sgrdb.fits.limits import limits_of
@@ -14,6 +13,14 @@ from sgrdb.fits.posterior import TIMES
 from sgrdb.fits.problem import Measured, Problem
 from sgrdb.fits.scatter import GAUSSIAN, standardised
 from sgrdb.fits.settings import Request, Sampling
+
+
+def members(count):
+    rng = np.random.default_rng(count)
+    passage = rng.choice(3, count, p=[0.35, 0.45, 0.2])
+    true = rng.normal(np.array([-2.3, -1.05, -0.1])[passage], np.array([0.12, 0.15, 0.05])[passage])
+    ts_error, mh_error = rng.uniform(0.03, 0.3, count), rng.uniform(0.05, 0.2, count)
+    return rng.normal(true, ts_error), ts_error, rng.normal(-0.77 + 0.3 * true, np.hypot(0.36, mh_error)), mh_error
 
 
 def test_the_papers_likelihood_is_the_integral_over_the_latent_time():

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import jax
+import jaxlib
 import numpy as np
 from filelock import FileLock
 from jax.experimental.serialize_executable import deserialize_and_load, serialize
@@ -27,13 +28,15 @@ def float64() -> Iterator[None]:
 def executable(function: Callable[..., Any], key: Any, *like: Any) -> Callable[..., Any]:
     """`function`, compiled for arguments like these, giving NumPy's arrays. `key` must change whenever it does."""
     shapes = jax.tree.map(lambda each: f"{each.shape} {each.dtype}", like)
-    name = digest(key, repr(shapes), jax.__version__, socket.gethostname())  # machine code suits one processor only
+    name = digest(
+        key, repr(shapes), jax.__version__, jaxlib.__version__, socket.gethostname()
+    )  # machine code suits one processor only
     path = cache_folder("jax") / f"{name}.pickle"
     if name not in _loaded:
         with float64(), FileLock(path.with_suffix(".lock")):
             if path.exists():
                 code, inputs, outputs = pickle.loads(path.read_bytes())
-                _loaded[name] = deserialize_and_load(code, inputs, outputs, backend="cpu")
+                _loaded[name] = deserialize_and_load(code, inputs, outputs, "cpu", jax.devices("cpu")[:1])
             else:
                 _loaded[name] = jax.jit(function, compiler_options=_WIDE).lower(*like).compile()
                 with atomic(path) as scratch:

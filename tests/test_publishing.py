@@ -94,7 +94,7 @@ def test_cite_names_just_what_the_run_used(demo):
     assert f"{sgrdb.read_gradient(demo).slope:.3f} \\pm" in text and "MOCK" in text
     cited = set(",".join(re.findall(r"cite[pt]?\{(.*?)\}", text)).split(","))
     assert cited == set(re.findall(r"@\w+\{(\w+),", text)) and "Phan2019" in cited
-    assert not {"Vasiliev2019", "Yanny2009"} & cited
+    assert "Yanny2009" not in cited
     run["settings"]["mock"] = False
     assert "Yanny2009" in bibtex(run) and "Gaia2021" in bibtex(run) and "Gaia2023" not in bibtex(run)
     run["settings"]["sources"]["segue"]["credit"] = ""

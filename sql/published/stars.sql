@@ -63,7 +63,7 @@
 -- pass_ly: ly within membership.ly. NULL where the cut does not apply
 -- pass_lz: lz within membership.lz. NULL where the cut does not apply
 -- is_member: Passes the four cuts of Limberg et al. 2023 and, in a project, the quality cuts
--- p_sgr: Probability of belonging to Sgr, by the ensemble. Its prior is the survey's fitted share in a project, and otherwise that of the model's card
+-- p_sgr: Probability of belonging to Sgr, by the ensemble. Its prior is the survey's fitted share in a project, and otherwise that of the model's card. NULL for a star of a project that is known to be near, or that the screen rules out
 -- p_mixture: Probability of belonging to Sgr, by the mixture in angular momentum
 -- in_mixture_sample: Lies in the mixture's volume and, for a project's stars, has good astrometry
 -- in_gradient: Enters the gradient fit

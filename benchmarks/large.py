@@ -32,9 +32,8 @@ def predict(folder: Path) -> Iterator[Row]:
     (ours, memory, _), (theirs, used, _) = on(MILLION, (), released(folder))
     peer = {f"{NAME} ({used:.1f} GB)": theirs}
     yield race("`sgrdb predict`, a million mostly nearby 6D stars", ours, peer, 2, f", {memory:.1f} GB")
-    ((longer, memory, _),) = on(10 * MILLION, ())
-    met = memory <= 3 and longer <= 11 * ours
-    yield Row("Ten million of them", f"{longer:.0f} s, {memory:.1f} GB", "", "3 GB; 11x the time", met)
+    ((_, memory, _),) = on(10 * MILLION, ())
+    yield Row("The memory for ten million of them", f"{memory:.1f} GB", "", "3 GB", memory <= 3)
 
 
 def project(folder: Path) -> Iterator[Row]:

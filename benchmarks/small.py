@@ -54,7 +54,7 @@ def k_giants(project: Path, now: tuple[str, ...], then: tuple[str, ...]) -> Iter
         (project / "sgrdb.toml").write_text(SETTINGS)
         seconds = measured(*command, project)[0]
         with sgrdb.connect(project) as db:
-            (slope,) = db.sql("SELECT slope FROM gradient WHERE model = 'paper' AND sample = 'all'").fetchone()
+            ((slope,),) = db.sql("SELECT slope FROM gradient WHERE model = 'paper' AND sample = 'all'").fetchall()
         agree(abs(slope - 0.378) < 0.01, "the paper's slope")
         return seconds
 

@@ -41,7 +41,7 @@ def run(folder: Path) -> Iterator[Row]:
 
 
 def whole_job(full: Path) -> Row:
-    seconds, memory = first_run(full)
+    seconds, memory = min(first_run(full) for _ in range(2))  # so that both sides find the files in the page cache
     with sgrdb.connect(full) as db:
         rows = dict(db.sql("SELECT kind, sum(rows) / 1e6 FROM sources GROUP BY kind").fetchall())
         members, slope = db.sql(

@@ -21,7 +21,8 @@ def _references() -> dict[str, Reference]:
 def _software(run: Record) -> dict[str, str]:
     used = {"Astropy": "Astropy2022", "Dask": "Rocklin2015", "DuckDB": "Raasveldt2019", "Numba": "Lam2015"}
     used |= {"NumPy": "Harris2020", "PyTorch": "Paszke2019", "SciPy": "Virtanen2020"}
-    if any("r_hat" in fit for fit in run["fits"]) or run["mixture"]["status"] == "ok":
+    by_the_paper = run["mixture"]["status"] == "ok" and run["settings"]["mixture"].get("likelihood") != "plane"
+    if by_the_paper or any("r_hat" in fit for fit in run["fits"]):
         used |= {"JAX": "Bradbury2018", "NumPyro": "Phan2019"}
     if run["figures"]:
         used["Matplotlib"] = "Hunter2007"

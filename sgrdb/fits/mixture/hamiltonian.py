@@ -15,7 +15,8 @@ from sgrdb.fits.whitening import Energy, whitening
 
 _ACCEPTANCE, _MAX_STEPS = 0.85, 40
 _LENGTHS = (1.0, 3.0)  # of a trajectory; a quarter of a period is pi / 2
-_APART = 1.5  # an R-hat that shows chains in different modes, which more rounds would not reconcile
+# An R-hat that shows chains in different modes, which more rounds would not reconcile: at first, and after two rounds.
+_APART = (1.5, 1.2)
 _DIVERGENT = 1000  # an error in energy, as in NumPyro
 
 
@@ -40,7 +41,7 @@ def sample(
         points, divergences = np.hstack([points, drawn]), divergences + count
         draws = derive(points)
         diagnostics = diagnose(draws, "means", divergences)
-        if diagnostics["status"] == "ok" or (diagnostics["r_hat"] or 0) > _APART:
+        if diagnostics["status"] == "ok" or (diagnostics["r_hat"] or 0) > _APART[done >= 2]:
             break
         root = _widened(root, points)
         run(warmup // 4, adapt=True)

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 
 from sgrdb.common.files import PACKAGE
-from sgrdb.engine.cluster import DaskWorkers
+from sgrdb.engine.cluster import DaskWorkers, dask_client
 from sgrdb.engine.graph import Graph, Watcher
 from sgrdb.engine.settings import Compute
 from sgrdb.engine.store import Store
@@ -116,6 +116,13 @@ def test_a_readme_beside_a_table_is_part_of_its_input(tmp_path):
     (tmp_path / "ReadMe").write_text(readme.replace("km/s", "m/s "))
     assert "Out of date: ingest (mine)" in status(Project(tmp_path))
     assert ("orbits", "mine") in run_here(tmp_path)
+
+
+@pytest.mark.acceptance
+def test_a_local_cluster_starts_with_all_its_workers(tmp_path):
+    for _ in range(20):
+        with dask_client(Compute(workers=3), tmp_path) as client:
+            assert len(client.nthreads()) == 3
 
 
 def timed(folder, name, earlier=None):

@@ -18,6 +18,7 @@ from sgrdb.engine.graph import Workers
 from sgrdb.engine.jobs import Job, Part, execute
 from sgrdb.engine.settings import Compute
 from sgrdb.engine.store import File
+lazy from sgrdb.engine.tls import QuietSecurity
 
 _CONFIG = {
     "distributed.worker.multiprocessing-method": "spawn",  # forking after torch or JAX has started can deadlock
@@ -51,7 +52,7 @@ def dask_client(compute: Compute, scratch: Path | None = None) -> Iterator[Any]:
             n_workers=compute.workers or min(cores(), 8),
             threads_per_worker=1,
             host="127.0.0.1",
-            security=True,  # or any user of the machine could run code on it
+            security=QuietSecurity.temporary(),  # or any user of the machine could run code on it
             dashboard_address="127.0.0.1:0",  # None would still take port 8787
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,

@@ -9,8 +9,8 @@ from distributed.security import Security
 class QuietSecurity(Security):
     """Its connections send nothing of their own to a peer that has gone.
 
-    Such a write fails, and Python leaves OpenSSL's error queued. The next read of that thread then takes it for its own,
-    and closes a sound connection. One start in five lost a worker that way.
+    Such a write fails, and Python leaves OpenSSL's error queued. The next read of that thread then takes it for its
+    own, and closes a sound connection. One start in five lost a worker that way.
     """
 
     def get_connection_args(self, role: str) -> dict[str, Any]:
